@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+BIN := $(VENV)/bin
+PIP := "$(BIN)/pip" install --quiet --no-compile
+ROS_ENV := PATH="$(BIN):$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)"
+# Files are linked into the venv one by one, so the build follows the folders that list them.
+LISTINGS := config launch msg $(shell find weed_perception -type d -not -name __pycache__)
+
+.PHONY: setup demo test lint bench
+
+setup: .venv/built
+
+.venv/installed: pyproject.toml setup.py resource/ros-wheels.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) -r resource/ros-wheels.txt -e . 'cmake<4' ninja
+	"$(BIN)/python" resource/relocate_wheels.py
+	touch $@
+
+.venv/built: .venv/installed CMakeLists.txt package.xml $(wildcard msg/*.msg) $(LISTINGS)
+	$(ROS_ENV) cmake -S . -B .venv/build -G Ninja -Wno-dev --log-level=ERROR \
+	  -DCMAKE_INSTALL_PREFIX="$(VENV)" -DPython3_EXECUTABLE="$(BIN)/python3" \
+	  -DAMENT_CMAKE_SYMLINK_INSTALL=ON -DBUILD_TESTING=OFF > .venv/build.log
+	$(ROS_ENV) cmake --build .venv/build --target install >> .venv/build.log \
+	  || { tail -n 40 .venv/build.log; exit 1; }
+	touch $@
+
+.venv/tools: .venv/installed
+	$(PIP) -e '.[train,cluster,test]'
+	touch $@
+
+# The opponent is AGPL, so it gets an environment of its own and only its ONNX file is used.
+.venv-peer/yolo26n-seg.onnx:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/pip install --quiet --no-compile ultralytics onnx onnxslim onnxruntime
+	.venv-peer/bin/pip install --quiet --force-reinstall --no-deps opencv-python-headless
+	cd .venv-peer && YOLO_OFFLINE=true YOLO_AUTOINSTALL=false YOLO_CONFIG_DIR=. \
+	  bin/yolo export model=yolo26n-seg.yaml format=onnx imgsz=480,640
+
+demo: setup
+	"$(BIN)/weed-perception" simulate --crop peanut --out out/demo --force
+
+test: setup .venv/tools
+	"$(BIN)/pytest"
+
+lint: setup .venv/tools
+	"$(BIN)/ruff" check . resource/node
+	"$(BIN)/ruff" format --check . resource/node
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
+
+bench: setup .venv/tools .venv-peer/yolo26n-seg.onnx
+	"$(BIN)/python" benchmarks/run.py $(ONLY)
