@@ -1,0 +1,296 @@
+"""The robot description: every setting, its limits, and the one loader."""
+
+import difflib
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from weed_perception.errors import InputError
+
+MAX_NOZZLES = 512
+MAX_CAMERAS = 16
+
+Offset = Annotated[float, Field(ge=-25, le=25)]
+Angle = Annotated[float, Field(ge=-2 * math.pi - 0.01, le=2 * math.pi + 0.01)]
+Delay = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_value_as_number(cls, value: Any, info: Any) -> Any:
+        if isinstance(value, bool) and cls.model_fields[info.field_name].annotation is not bool:
+            raise ValueError("cannot be true or false")
+        return value
+
+
+class Mount(Section):
+    xyz: tuple[Offset, Offset, Offset]
+    """Position of the camera's lens."""
+    rpy: tuple[Angle, Angle, Angle]
+    """Roll, pitch and yaw of the camera's body frame: x along the view, z to the image's top."""
+
+    @model_validator(mode="after")
+    def _sees_ground(self) -> "Mount":
+        if self.xyz[2] < 0.05:
+            raise ValueError("xyz must put the camera at least 0.05 m above the ground")
+        if math.sin(self.rpy[1]) < math.sin(math.radians(25)):
+            raise ValueError("rpy must pitch the camera down by 0.44 rad or more (1.5708 is down)")
+        return self
+
+    @property
+    def aim_x(self) -> float:
+        """Where the middle of the view meets the ground."""
+        return self.xyz[0] + self.xyz[2] * math.cos(self.rpy[2]) / math.tan(self.rpy[1])
+
+
+class Boom(Section):
+    x: Offset = -0.3
+    """Position of the nozzles' footprints along the robot."""
+    nozzles: int = Field(12, ge=1, le=MAX_NOZZLES)
+    """Number of nozzles; 0 is the leftmost. Taken from `boom.y` when that is given."""
+    spacing: float = Field(0.04, gt=0, le=2)
+    """Distance between nozzles, on a boom centred on y = 0."""
+    y: list[Offset] | None = Field(None, min_length=1)
+    """Each nozzle's position, from left to right, in place of `spacing`."""
+    spray_width: float = Field(0.04, ge=0.005, le=2)
+    """One footprint, across the robot. Footprints may overlap."""
+    spray_length: float = Field(0.02, gt=0, le=1)
+    """One footprint, along the robot."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _count_from_positions(cls, values: Any) -> Any:
+        if isinstance(values, dict) and isinstance(values.get("y"), list) and values["y"]:
+            return {"nozzles": len(values["y"]), **values}
+        return values
+
+    @model_validator(mode="after")
+    def _left_to_right(self) -> "Boom":
+        if len(self.positions) != self.nozzles:
+            raise ValueError(f"y lists {len(self.positions)} nozzles but nozzles is {self.nozzles}")
+        if self.positions != sorted(set(self.positions), reverse=True):
+            raise ValueError("y must fall from left (+y) to right")
+        if self.width > 50:
+            raise ValueError(f"the boom is {self.width:g} m wide, and the limit is 50 m")
+        return self
+
+    @property
+    def positions(self) -> list[float]:
+        return self.y or [((self.nozzles - 1) / 2 - i) * self.spacing for i in range(self.nozzles)]
+
+    @property
+    def width(self) -> float:
+        return self.positions[0] - self.positions[-1] + self.spray_width
+
+
+class Valve(Section):
+    open_delay: Delay | list[Delay] = 0.015
+    """From the signal to liquid on the ground. One value, or one for each nozzle."""
+    close_delay: Delay | list[Delay] = 0.010
+    """From the end of the signal to the last liquid. One value, or one for each nozzle."""
+    min_on: Delay | list[Delay] = 0.010
+    """The shortest signal that opens the valve. One value, or one for each nozzle."""
+    min_off: Delay | list[Delay] = 0.0
+    """The shortest rest between signals. One value, or one for each nozzle."""
+    output: Literal["dry_run"] = "dry_run"
+    """Where the signals go. `dry_run` only publishes them on `sprayer/valves`."""
+
+
+class Spray(Section):
+    weed_margin: float = Field(0.01, ge=0, le=0.25)
+    """Ground around a weed that is sprayed with it."""
+    crop_buffer: float = Field(0.01, ge=0, le=0.25)
+    """Ground around the crop that is never sprayed."""
+    timing_error: float = Field(0.0005, ge=0, le=0.1)
+    """How far an edge or an image's stamp may be off. The buffer grows by this times the speed."""
+    min_speed: float = Field(0.1, ge=0.02, le=10)
+    """Below this speed a pulse would overdose the ground, so nothing is sprayed."""
+    crop_height: float = Field(0.0, ge=0, le=2)
+    """The tallest crop. A leaf is protected wherever a height up to this would put it."""
+    weed_height: float = Field(0.0, ge=0, le=2)
+    """The tallest weed. A leaf is sprayed wherever a height up to this would put it."""
+    map_cell: float = Field(0.002, ge=0.001, le=0.02)
+    """Side of a cell of the ground map. Raise it for a camera that sees several square metres."""
+
+
+class Safety(Section):
+    image_timeout: float = Field(0.5, gt=0, le=2)
+    """Age at which a camera's newest image is stale."""
+    odometry_timeout: float = Field(0.25, gt=0, le=1)
+    """Age at which the newest odometry is stale."""
+    max_crop_risk: Share = 0.02
+    """The sprayer will not arm with a model that calls more of the crop a weed than this."""
+    max_weed_share: Share = 0.9
+    """A greater share of weed in the plants of `weed_share_distance` means another crop."""
+    weed_share_distance: float = Field(7.0, ge=0.5, le=100)
+    """Length of ground over which `max_weed_share` is judged."""
+
+
+class Inference(Section):
+    providers: list[str] = Field(["CPUExecutionProvider"], min_length=1)
+    """ONNX Runtime execution providers, first choice first. A missing one is an error."""
+    threads: int = Field(2, ge=1, le=256)
+    """Threads that run the network on the CPU."""
+
+
+class Settings(Section):
+    crop: str | None = None
+    """The crop to protect, which picks the shipped model. `fallow` sprays every plant."""
+    model: Path | None = None
+    """A model file to use in place of the shipped one."""
+    cameras: list[Name] = Field(["camera"], min_length=1, max_length=MAX_CAMERAS)
+    """Camera names. Each is the prefix of that camera's topics."""
+    mounts: dict[Name, Mount] = {"camera": Mount(xyz=(0.5, 0, 0.5), rpy=(0, 1.5708, 0))}
+    """Where each camera is."""
+    intrinsics: dict[Name, Path] = {}
+    """A ROS calibration file for each camera whose `camera_info` is absent or uncalibrated."""
+    stamp_offset: dict[Name, Annotated[float, Field(ge=-1, le=1)]] = {}
+    """Seconds to add to a camera's stamps to get the middle of the exposure."""
+    ignore: dict[Name, dict[Name, list[Share]]] = {}
+    """Named polygons `[x0, y0, x1, y1, ...]` that do not show ground, in shares of the image."""
+    boom: Boom = Boom()
+    valve: Valve = Valve()
+    spray: Spray = Spray()
+    safety: Safety = Safety()
+    inference: Inference = Inference()
+    use_sim_time: bool = False
+    """Follow `/clock`."""
+
+    @field_validator("crop")
+    @classmethod
+    def _one_spelling(cls, crop: str | None) -> str | None:
+        return crop_name(crop or "") or None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Settings":
+        for section in ("mounts", "intrinsics", "stamp_offset", "ignore"):
+            for camera in getattr(self, section).keys() - set(self.cameras):
+                if section in self.model_fields_set:
+                    raise ValueError(f"{section}.{camera}: no such name in cameras")
+        for camera in self.cameras:
+            self._check_camera(camera)
+        for name, value in self.valve:
+            if isinstance(value, list) and len(value) != self.boom.nozzles:
+                raise ValueError(
+                    f"valve.{name}: {len(value)} values for {self.boom.nozzles} nozzles"
+                )
+        return self
+
+    def _check_camera(self, camera: str) -> None:
+        if self.cameras.count(camera) > 1:
+            raise ValueError(f"cameras: {camera} is listed twice")
+        if camera not in self.mounts:
+            raise ValueError(f"mounts.{camera}: missing")
+        mount = self.mounts[camera]
+        if mount.aim_x <= self.boom.x:
+            raise ValueError(f"mounts.{camera}: must look at ground ahead of boom.x")
+        for height in ("crop_height", "weed_height"):
+            if getattr(self.spray, height) > mount.xyz[2] / 2:
+                raise ValueError(f"spray.{height}: over half the height of mounts.{camera}")
+        for name, polygon in self.ignore.get(camera, {}).items():
+            if len(polygon) < 6 or len(polygon) % 2:
+                raise ValueError(f"ignore.{camera}.{name}: needs three or more x, y pairs")
+
+    def per_nozzle(self, valve_setting: str) -> list[float]:
+        value = getattr(self.valve, valve_setting)
+        return value if isinstance(value, list) else [value] * self.boom.nozzles
+
+    def parameters(self) -> dict[str, Any]:
+        """ROS parameters by dotted name, with the uniform lists that rcl insists on."""
+        return dict(_flatten(self.model_dump(mode="json", exclude_none=True)))
+
+    def changed(self, changes: Mapping[str, Any], source: str = "settings") -> "Settings":
+        """A validated copy with some dotted names replaced; None clears one."""
+        return from_parameters({**self.parameters(), **changes}, source)
+
+    def with_segmenter(self, crop: str | None, model: Path | None) -> "Settings":
+        """Apply a user's choice. Naming only a crop means that crop's shipped model."""
+        if not crop and not model:
+            return self
+        return self.changed({"crop": crop or self.crop, "model": model and model.absolute()})
+
+
+def crop_name(text: str) -> str:
+    return "_".join(text.lower().replace("-", " ").split())
+
+
+def _flatten(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(schema: type[Model], values: Any, source: object) -> Model:
+    """Validate, turning the first failure into one line that names the field."""
+    try:
+        return schema.model_validate(values)
+    except ValidationError as failure:
+        # A misspelt name also shows as a missing one, and the misspelling is the cause.
+        error = min(failure.errors(), key=lambda e: e["type"] != "extra_forbidden")
+        name = ".".join(str(part) for part in error["loc"] if "constrained-" not in str(part))
+        cause = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "extra_forbidden":
+            guesses = difflib.get_close_matches(name, _known_names(), 1, 0.75)
+            cause = "unknown setting" + "".join(f"; did you mean {guess}?" for guess in guesses)
+        raise InputError(": ".join(filter(None, (str(source), name, cause)))) from None
+
+
+def _known_names() -> list[str]:
+    return [*Settings.model_fields, *dict(_flatten(Settings().model_dump()))]
+
+
+def from_parameters(parameters: Mapping[str, Any], source: object = "parameters") -> Settings:
+    tree: dict[str, Any] = {}
+    for name, value in parameters.items():
+        *sections, leaf = name.split(".")
+        branch = tree
+        for section in sections:
+            branch = branch.setdefault(section, {})
+            if not isinstance(branch, dict):
+                raise InputError(f"{source}: {section}: is given both a value and settings")
+        branch[leaf] = value
+    return validated(Settings, tree, source)
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return YAML(typ="safe").load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def load_settings(path: Path | None) -> Settings:
+    """Read a ROS 2 parameter file, in which paths are relative to the file. None gives defaults."""
+    if path is None:
+        return Settings()
+    document = read_yaml(path)
+    match document:
+        case {"/**": {"ros__parameters": dict(tree), **beside}, **others} if not beside | others:
+            pairs = list(_flatten(tree))
+        case _:
+            raise InputError(f"{path}: every setting must stand under '/**:', 'ros__parameters:'")
+    values: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in values:
+            raise InputError(f"{path}: {name}: is set twice")
+        is_path = isinstance(value, str) and value and name.split(".")[0] in ("model", "intrinsics")
+        values[name] = path.absolute().parent / Path(value).expanduser() if is_path else value
+    return from_parameters(values | {"model": values.get("model") or None}, path)
