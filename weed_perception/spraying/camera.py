@@ -1,0 +1,154 @@
+"""Where a camera's pixels lie on the ground."""
+
+import math
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from weed_perception.classes import Array
+from weed_perception.errors import InputError
+from weed_perception.formats.lens import Lens, lens_from_message, read_lens
+from weed_perception.formats.messages import Message
+from weed_perception.settings import Settings
+
+MAX_TOP_VIEW_PIXELS = 16_000_000
+_MAX_REACH = 1 / math.tan(math.radians(20))  # of the height: flatter rays place plants too poorly
+_BODY_FROM_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+
+
+def _rotation(axis: int, angle: float) -> Array:
+    return cv2.Rodrigues(np.eye(3)[axis] * angle)[0]
+
+
+class CameraView:
+    """A calibrated camera on its mount. Ground points are complex: x + iy in base_link.
+
+    The top view is the ground in sight, as an image at half the map's cell with columns along +x,
+    rows along +y and `origin` at the centre of its first pixel.
+    """
+
+    def __init__(self, settings: Settings, camera: str, lens: Lens) -> None:
+        self.lens = lens
+        mount = settings.mounts[camera]
+        roll, pitch, yaw = mount.rpy
+        body = _rotation(2, yaw) @ _rotation(1, pitch) @ _rotation(0, roll)
+        self._base_from_optical = body @ _BODY_FROM_OPTICAL
+        self.nadir, self.height = complex(*mount.xyz[:2]), mount.xyz[2]
+        self.ignored = [np.reshape(p, (-1, 2)) for p in settings.ignore.get(camera, {}).values()]
+
+        edge = np.linspace(0, 1, 32, endpoint=False)
+        rim = np.concatenate([edge, 1 + 1j * edge, 1 + 1j - edge, 1j - 1j * edge])
+        self.outline = self._ground(rim.real * lens.width - 0.5, rim.imag * lens.height - 0.5)
+        a, b, c = self._ground(lens.cx + np.array([0, 1, 0]), lens.cy + np.array([0, 0, 1]))
+        self._centre_m_per_px = math.sqrt(abs(((b - a).conjugate() * (c - a)).imag))
+        # The middles of the image's edges bound the stretch of ground that every lane gets to see.
+        self.near_x, *_, self.far_x = sorted(self.outline[16::32].real.tolist())
+
+        self.pixel = settings.spray.map_cell / 2
+        low = complex(self.outline.real.min(), self.outline.imag.min())
+        span = (complex(self.outline.real.max(), self.outline.imag.max()) - low) / self.pixel
+        self.origin = low - 2.5 * self.pixel * (1 + 1j)
+        self.size = round(span.real) + 6, round(span.imag) + 6
+        if math.prod(self.size) > MAX_TOP_VIEW_PIXELS:
+            area = math.prod(self.size) * self.pixel**2
+            raise InputError(f"the view spans {area:.0f} m² of ground; raise spray.map_cell")
+        self._lookup: tuple[tuple[int, ...], Array] | None = None
+
+    def m_per_px(self, image_width: int) -> float:
+        """Ground scale at the middle of an image of this width."""
+        return self._centre_m_per_px * self.lens.width / image_width
+
+    def _ground(self, u: Array, v: Array) -> Array:
+        pixels = np.column_stack([u, v])[:, None].astype(float)
+        k, d = self.lens.matrix(), np.array(self.lens.distortion)
+        if self.lens.model == "equidistant":
+            flat = cv2.fisheye.undistortPoints(pixels, k, d)
+        else:
+            flat = cv2.undistortPoints(pixels, k, d)
+        x, y, z = self._base_from_optical @ np.vstack([flat.reshape(-1, 2).T, np.ones(len(u))])
+        outward = x + 1j * y
+        fall = np.maximum(-z, np.abs(outward) / _MAX_REACH)
+        return np.asarray(self.nadir + self.height * outward / fall)
+
+    @cached_property
+    def footprint(self) -> Array:
+        """The top view's pixels that are in sight (1), to within one of them."""
+        corners = (self.outline - self.origin) / self.pixel * 16
+        polygon = np.column_stack([corners.real, corners.imag]).round().astype(np.int32)
+        inside = cv2.fillPoly(np.zeros(self.size[::-1], np.uint8), [polygon], [1], shift=4)
+        inside = cv2.dilate(inside, np.ones((3, 3), np.uint8))
+        if self.ignored:
+            shape = self.lens.height, self.lens.width
+            hidden = polygon_mask(self.ignored, shape)
+            hidden = cv2.remap(hidden, self._pixels(shape), None, cv2.INTER_NEAREST)
+            inside[cv2.dilate(hidden, np.ones((7, 7), np.uint8)) > 0] = 0
+        return inside
+
+    def _pixels(self, shape: tuple[int, ...]) -> Array:
+        """For each pixel of the top view, the (column, row) of an image of this shape."""
+        start = self.origin - self.nadir
+        rays = self._base_from_optical.T @ np.array(
+            [[self.pixel, 0, start.real], [0, self.pixel, start.imag], [0, 0, -self.height]]
+        )
+        module = cv2.fisheye if self.lens.model == "equidistant" else cv2
+        # The "rectification" may be any homography: here, the one from rays to the top view.
+        u, v = module.initUndistortRectifyMap(
+            self.lens.matrix((shape[1], shape[0])),
+            np.array(self.lens.distortion),
+            np.linalg.inv(rays),
+            np.eye(3),
+            self.size,
+            cv2.CV_32FC1,
+        )
+        uv = np.nan_to_num(np.dstack([u, v])).round().clip(0, (shape[1] - 1, shape[0] - 1))
+        return np.asarray(uv, np.int16)
+
+    def top_view(self, image: Array) -> Array:
+        """Project an image of any resolution. Ground out of sight is 0."""
+        if self._lookup is None or self._lookup[0] != image.shape[:2]:
+            lookup = self._pixels(image.shape)
+            lookup[self.footprint == 0] = -1
+            self._lookup = image.shape[:2], lookup
+        return cv2.remap(image, self._lookup[1], None, cv2.INTER_NEAREST)
+
+
+def polygon_mask(polygons: list[Array], shape: tuple[int, ...]) -> Array:
+    """1 inside any of some polygons that are given in shares of the image's width and height."""
+    mask = np.zeros(shape[:2], np.uint8)
+    for polygon in polygons:
+        cv2.fillPoly(mask, [(polygon * (shape[1], shape[0])).round().astype(np.int32)], [1])
+    return mask
+
+
+class Cameras:
+    """Each camera's view, once `camera_info` or a calibration file has given its lens."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._from_files = {name: read_lens(path) for name, path in settings.intrinsics.items()}
+        self.views: dict[str, CameraView] = {}
+        self.faults = dict.fromkeys(settings.cameras, "no camera info has arrived")
+        for camera, lens in self._from_files.items():
+            self.set_lens(camera, lens)
+
+    def set_info(self, camera: str, info: Message) -> None:
+        try:
+            self.set_lens(camera, lens_from_message(info))
+        except InputError as error:
+            if camera in self._from_files:
+                self.set_lens(camera, self._from_files[camera])
+            else:
+                self.views.pop(camera, None)
+                self.faults[camera] = f"camera info is unusable: {error}"
+
+    def set_lens(self, camera: str, lens: Lens) -> None:
+        if camera not in self.views or self.views[camera].lens != lens:
+            self.views[camera] = CameraView(self._settings, camera, lens)
+            self.faults.pop(camera, None)
+
+
+def lens_spanning(settings: Settings, camera: str, size: tuple[int, int], width: float) -> Lens:
+    """An ideal lens whose image is `width` metres wide where the middle of its view lands."""
+    mount = settings.mounts[camera]
+    return Lens.ideal(size, size[0] * mount.xyz[2] / math.sin(mount.rpy[1]) / width)

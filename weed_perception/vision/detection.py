@@ -1,0 +1,67 @@
+"""Plant boxes from a mask's connected regions."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from weed_perception.classes import CLASS_NAMES, PLANTS, Array
+from weed_perception.formats import messages
+from weed_perception.formats.messages import Message
+from weed_perception.vision.observation import Observation
+
+MIN_AREA_PX = 20  # of the mask: 0.2 cm² at the shipped model's scale
+
+
+@dataclass(frozen=True, slots=True)
+class Plant:
+    label: str
+    score: float
+    box: tuple[float, float, float, float]  # x0, y0, x1, y1 in source pixels
+
+
+def find_plants(observation: Observation) -> list[Plant]:
+    if not observation.readable:
+        return []
+    classes = observation.classes
+    rows, columns = classes.shape
+    # Statistics over runs of equal pixels take a third of connectedComponentsWithStats's time.
+    flat = classes.ravel()
+    breaks = np.empty(flat.size, bool)
+    np.not_equal(flat[1:], flat[:-1], out=breaks[1:])
+    breaks[::columns] = True
+    starts = np.flatnonzero(breaks)
+    lengths = np.diff(starts, append=flat.size)
+    sums = np.add.reduceat(observation.confidence.ravel(), starts, dtype=np.uint32)
+    scale = np.tile(np.divide(observation.source_size, (columns, rows)), 2)
+
+    plants = []
+    for class_id in PLANTS.values():
+        runs = flat[starts] == class_id
+        count, regions = cv2.connectedComponents((classes == class_id).view(np.uint8))
+        region = regions.ravel()[starts[runs]]
+        y, x = np.divmod(starts[runs], columns)
+        area = np.bincount(region, lengths[runs], count)
+        kept = area >= MIN_AREA_PX
+        scores = np.bincount(region, sums[runs], count)[kept] / (255 * area[kept])
+        edges = [-_greatest(-x, region, count), -_greatest(-y, region, count)]
+        edges += [_greatest(x + lengths[runs], region, count), _greatest(y + 1, region, count)]
+        boxes = (np.column_stack(edges)[kept] * scale).round(1).tolist()
+        plants += [
+            Plant(CLASS_NAMES[class_id], score, tuple(box))
+            for score, box in zip(scores.round(3).tolist(), boxes, strict=True)
+        ]
+    return plants
+
+
+def _greatest(values: Array, group: Array, groups: int) -> Array:
+    result = np.full(groups, np.iinfo(np.int32).min, values.dtype)
+    np.maximum.at(result, group, values)
+    return result
+
+
+def plants_message(plants: list[Plant], header: Message) -> Message:
+    plant = messages.typestore().types["weed_perception/msg/Plant"]
+    boxes = np.array([p.box for p in plants], np.float32)
+    items = [plant(p.label, p.score, box) for p, box in zip(plants, boxes, strict=True)]
+    return messages.make(messages.PLANTS, header=header, plants=items)
