@@ -1,0 +1,118 @@
+"""One recording through the pipeline, into a result folder."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from weed_perception.errors import InputError
+from weed_perception.formats.results import result_folder
+from weed_perception.pipeline import Pipeline
+from weed_perception.replay import timeline
+from weed_perception.replay.outputs import Outputs
+from weed_perception.replay.recording import Calibration, Picture, Recording
+from weed_perception.replay.request import Request
+from weed_perception.scoring.drive_log import DriveLog
+from weed_perception.scoring.drive_report import write_drive_results
+from weed_perception.scoring.truth import Truth
+from weed_perception.spraying.camera import lens_spanning
+from weed_perception.spraying.motion import Odometry
+from weed_perception.spraying.status import Status
+from weed_perception.spraying.valves import ValveState
+
+Progress = Callable[[int, int], object]  # frames done, and in all
+
+
+class _Replay:
+    def __init__(self, recording: Recording, request: Request) -> None:
+        self._recording, self._request = recording, request
+        self.pipeline = Pipeline(recording.settings)
+        self.plans = recording.has_odometry or request.speed is not None
+        self.log = DriveLog(recording.settings, self.plans)
+        self.log.notes = recording.notes
+        for calibration in recording.calibrations:
+            self.pipeline.cameras.set_info(*calibration)
+
+    def play(self, outputs: Outputs, progress: Progress) -> None:
+        sprayer, log = self.pipeline.sprayer, self.log
+
+        def on_valves(state: ValveState) -> None:
+            log.add_valves(state)
+            outputs.add_valves(state)
+
+        def on_status(status: Status, now: float) -> None:
+            log.add_status(status, now)
+            outputs.add_status(status, now)
+
+        if self.plans:
+            sprayer.on_valves, sprayer.on_status = on_valves, on_status
+        events = self._recording.events()
+        if self._request.speed:
+            events = timeline.driven_at(events, self._request.speed)
+        for now, event in timeline.delayed(events, self._request.latency):
+            match event:
+                case Picture():
+                    self._frame(event, now, outputs)
+                    progress(log.frames + log.unreadable_count, self._recording.frames)
+                case Odometry():
+                    sprayer.add_odometry(event, now)
+                    log.add_odometry(event)
+                case Calibration(camera) if not self._is_assumed(camera):
+                    self.pipeline.cameras.set_info(*event)
+                case ValveState():
+                    log.add_recorded_valves(event)
+                case Truth():
+                    log.truth = event
+        sprayer.finish()
+
+    def _is_assumed(self, camera: str) -> bool:
+        return bool(self._request.speed) and camera not in self._recording.calibrated
+
+    def _frame(self, picture: Picture, now: float, outputs: Outputs) -> None:
+        pipeline, camera, settings = self.pipeline, picture.camera, self._recording.settings
+        try:
+            rgb = picture.pixels()
+            if self._is_assumed(camera) and camera not in pipeline.cameras.views:
+                width = settings.boom.width / len(settings.cameras)
+                lens = lens_spanning(settings, camera, (rgb.shape[1], rgb.shape[0]), width)
+                pipeline.cameras.set_lens(camera, lens)
+                self.log.notes.append(
+                    f"{camera} is uncalibrated, so its view is taken to be {width:g} m wide"
+                )
+            start = time.perf_counter()
+            frame = pipeline.process(rgb, picture.stamp, now, camera)
+            milliseconds = 1000 * (time.perf_counter() - start)
+        except InputError as error:
+            pipeline.conclude(
+                camera, pipeline.observer.segmenter.unreadable(picture.stamp, error), now
+            )
+            self.log.add_unreadable(picture.name, str(error))
+            return
+        outputs.add_frame(picture, rgb, frame, now)
+        self.log.add_frame(frame.fractals, frame.plants, milliseconds)
+        self.log.add_view(picture.name, rgb, frame.observation, pipeline.cameras.views.get(camera))
+
+
+def run(
+    paths: list[Path],
+    out: Path,
+    request: Request,
+    force: bool = False,
+    progress: Progress = lambda done, total: None,
+    job: str = "",
+) -> dict[str, Any]:
+    """Replay one bag, video or folder, or some photographs, and return the summary."""
+    with request.open(paths) as recording:
+        replay, settings = _Replay(recording, request), recording.settings
+        model = replay.pipeline.observer.segmenter.identity()
+        if recording.model and recording.model["sha256"] != model["sha256"]:
+            recording.notes.append("this is not the model that ran when the bag was recorded")
+        with result_folder(out, force) as folder:
+            with Outputs(folder, request, settings.cameras, settings.boom.nozzles) as outputs:
+                replay.play(outputs, progress)
+            if not replay.log.frames:
+                cause = "".join(f": {cause}" for _, cause in replay.log.unreadable[:1])
+                raise InputError(f"{paths[0]}: no frame could be read{cause}")
+            figures = {"input": recording.name, "model": model, "job": job}
+            figures["assumed_latency"] = request.latency
+            return write_drive_results(folder, replay.log, figures, "frame_ms")
