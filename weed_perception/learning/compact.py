@@ -1,0 +1,59 @@
+"""The network that the robot runs."""
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+STRIDE = 16
+# Networks see (pixel - GREY) / SPREAD, which int8 holds exactly.
+GREY, SPREAD = 114, 58.0
+
+
+def backbone(pretrained: bool) -> tuple[nn.Sequential, nn.Module, nn.Module]:
+    """The ImageNet encoder's stages, which end at strides 4, 8 and 16. They take RGBA."""
+    net = timm.create_model(BACKBONE, pretrained=pretrained)
+    # ONNX Runtime's fast int8 convolution needs a multiple of four channels: this halves its time.
+    stem = nn.Conv2d(4, 32, 3, 2, 1, bias=False)
+    stem.weight.data = functional.pad(net.get_parameter("conv_stem.weight").data, (0,) * 5 + (1,))
+    stages = [net.get_submodule(name) for name in ("bn1", "blocks.0", "blocks.1", "blocks.2")]
+    return nn.Sequential(stem, *stages[:2]), stages[2], stages[3]
+
+
+def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    padding = kernel // 2 if stride == 1 else 0
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _doubled(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0)
+
+
+class CompactNet(nn.Module):
+    """MobileNetV4-small to stride 16 and a decoder of dense convolutions, which int8 favours.
+
+    It asks two questions of each pixel: is this a plant, and if so is it a weed. The answers are
+    logits of shape (batch, 16, rows / 4, columns / 4), a channel for each pixel of a 4x4 block, so
+    that no layer works at full resolution.
+    """
+
+    def __init__(self, pretrained: bool = True) -> None:
+        super().__init__()
+        self.to_4, self.to_8, self.to_16 = backbone(pretrained)
+        self.from_16 = nn.Sequential(_conv(96, 96, 3), _conv(96, 64, 1))
+        self.from_8 = nn.Sequential(_conv(128, 64, 1), _conv(64, 64, 3), _conv(64, 32, 1))
+        # The encoder blurs the outlines of small weeds; these patches keep them.
+        self.patches = _conv(4, 32, 4, stride=4)
+        self.from_4 = nn.Sequential(_conv(96, 48, 1), _conv(48, 32, 3), _conv(32, 32, 3))
+        self.plant = nn.Conv2d(32, 16, 1)
+        self.weed = nn.Conv2d(32, 16, 1)
+
+    def forward(self, rgba: Tensor) -> tuple[Tensor, Tensor]:
+        at_4 = self.to_4(rgba)
+        at_8 = self.to_8(at_4)
+        merged = self.from_16(self.to_16(at_8))
+        merged = self.from_8(torch.cat([at_8, _doubled(merged)], 1))
+        merged = self.from_4(torch.cat([at_4, self.patches(rgba), _doubled(merged)], 1))
+        return self.plant(merged), self.weed(merged)

@@ -1,0 +1,53 @@
+"""Learns what familiar input looks like, from the training photographs alone."""
+
+import math
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from weed_perception.classes import Array
+from weed_perception.learning.variation import ORDINARY_VARIATIONS, varied
+from weed_perception.vision.familiarity import Familiarity
+
+_SHRINKAGE = 0.01
+_FOLDS = 5
+_PHOTOS = 40, 400  # fewer than this are used several times over, and more are thinned
+
+
+def ordinary_views(
+    photos: list[Array], rng: Generator, describe: Callable[[Array], Array]
+) -> Array:
+    """Descriptors, shaped (photographs, variations, 4, n), of each photograph as a drive may show it."""
+    photos = photos[:: math.ceil(len(photos) / _PHOTOS[1])]
+    changes = [*ORDINARY_VARIATIONS.values(), lambda rgb: varied(rgb, rng)]
+    changes *= math.ceil(_PHOTOS[0] / len(photos))
+
+    def view(photo: Array) -> Array:
+        other, seam = photos[rng.integers(len(photos))], rng.integers(len(photo))
+        if rng.random() < 0.2 and other.shape == photo.shape:
+            photo = np.vstack([photo[seam:], other[:seam]])  # where one soil or light meets another
+        return cv2.flip(photo, int(rng.integers(-1, 2)))
+
+    return np.array([[describe(change(view(photo))) for change in changes] for photo in photos])
+
+
+def _gaussian(views: Array) -> tuple[Array, Array]:
+    samples = views.reshape(-1, views.shape[-1]).astype(float)
+    mean, spread = samples.mean(axis=0), samples.std(axis=0) + 1e-3
+    covariance = np.cov(((samples - mean) / spread).T) + _SHRINKAGE * np.eye(len(mean))
+    return mean, (np.linalg.inv(np.linalg.cholesky(covariance)) / spread).T
+
+
+def fit_kind(views: Array, held_share: float) -> tuple[Array, Array]:
+    """A mean and a whitening that would hold `held_share` of the views of unseen photographs."""
+    folds = np.arange(len(views)) // max(len(views) // _FOLDS**2, 1) % _FOLDS
+    distances = []
+    for fold in np.unique(folds):
+        rest = Familiarity(*(part[None] for part in _gaussian(views[folds != fold])))
+        distances += [rest.distance(view) for photo in views[folds == fold] for view in photo]
+    mean, whitening = _gaussian(views)
+    return mean.astype(np.float32), (whitening / np.quantile(distances, 1 - held_share)).astype(
+        np.float16
+    )
