@@ -1,0 +1,81 @@
+"""`evaluate`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from weed_perception.cli import options
+from weed_perception.errors import InputError
+
+
+def evaluate(
+    dataset: Annotated[
+        Path, Argument(help="Labelled photographs, or a bag or video with --labels.")
+    ],
+    crop: options.Crop = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    against: Annotated[
+        str | None, Option(help="A second model, or shipped crop, to compare.")
+    ] = None,
+    classes: options.Classes = "",
+    split: Annotated[
+        str | None, Option(help="train, val or test, where the folder has several.")
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(help="Labels for some frames, named by their index.")
+    ] = None,
+    topic: options.Topics = None,
+    out: Annotated[Path | None, Option(help="A folder for a report.")] = None,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Score a segmenter against labels."""
+    from weed_perception.formats.bags import is_bag
+    from weed_perception.formats.labels.names import ClassMap
+    from weed_perception.formats.model_file import shipped_crops
+    from weed_perception.formats.results import as_json, result_folder
+    from weed_perception.replay import evaluation
+    from weed_perception.replay.request import Request, is_video
+    from weed_perception.scoring import evaluation_report
+    from weed_perception.settings import load_settings
+
+    if (is_bag(dataset) or is_video(dataset)) != bool(labels):
+        raise InputError(
+            f"{dataset}: --labels goes with a bag or a video, and each needs the other"
+        )
+    # Scoring needs no odometry, and a speed spares the choice between its topics.
+    request = Request(
+        load_settings(config) if config else None, crop, model, tuple(topic or ()), speed=1
+    )
+    with ExitStack() as stack:
+        recording = stack.enter_context(request.open([dataset])) if labels else None
+        settings = recording.settings if recording else request.resolved()
+        models = [evaluation.Evaluation(settings, recording)]
+        if against:
+            choice = (against, None) if against in shipped_crops() else (None, against)
+            other = settings.changed(dict(zip(("crop", "model"), choice, strict=True)))
+            models.append(evaluation.Evaluation(other, recording))
+        class_map = ClassMap(classes, models[0].observer.segmenter.card.crop)
+        if recording and labels:
+            cases = evaluation.recording_cases(recording, labels, class_map)
+        else:
+            cases = evaluation.dataset_cases(dataset, class_map, split)
+        folder = stack.enter_context(result_folder(out, force)) if out else None
+        with options.progress("photographs") as report:
+            figures = evaluation.evaluate(cases, models, report)
+        if folder:
+            evaluation_report.write_evaluation(folder, dataset.name, figures, models[0].gallery)
+
+    for note in figures["notes"]:
+        options.tell(f"note: {note}")
+    lines = [
+        f"{name:32}" + "".join(f"{c:>14}" for c in cells)
+        for name, *cells in evaluation_report.table(figures)
+    ]
+    lines += filter(
+        None, [evaluation_report.verdict(figures), out and f"report {out / 'report.html'}"]
+    )
+    print(as_json(figures) if json else "\n".join(lines))

@@ -1,0 +1,50 @@
+"""The `weed-perception` command. Each subcommand imports what it needs only when it runs."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from weed_perception.cli import evaluate, run, simulate, train
+from weed_perception.cli.options import tell
+from weed_perception.errors import InputError
+
+app = typer.Typer(
+    help="Tell crop from weed, and time the nozzles.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.command()(evaluate.evaluate)
+app.command()(simulate.simulate)
+app.add_typer(train.app, name="train")
+app.command()(train.export)
+
+_NEEDS = {
+    "rclpy": "ROS 2: run `make setup`, or source a workspace",
+    **dict.fromkeys(("torch", "timm", "onnx"), "the training libraries: pip install '.[train]'"),
+}
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app()
+    except InputError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except ModuleNotFoundError as error:
+        if error.name not in _NEEDS:
+            raise
+        cause = f"this command needs {_NEEDS[error.name]}"
+    else:
+        return
+    tell(f"error: {' '.join(cause.splitlines())}")
+    sys.exit(2)

@@ -1,0 +1,127 @@
+"""What every node shares: settings from parameters, messages as bytes, and diagnostics."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from weed_perception.errors import InputError
+from weed_perception.formats import messages
+from weed_perception.formats.messages import Message
+from weed_perception.settings import from_parameters
+
+OK, WARN, ERROR = range(3)
+RELIABLE = QoSProfile(depth=5)
+LOSSLESS = QoSProfile(depth=500)
+ANY_PUBLISHER = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def ros_type(msgtype: str) -> Any:
+    package, _, name = msgtype.split("/")
+    return getattr(importlib.import_module(f"{package}.msg"), name)
+
+
+class Outlet:
+    def __init__(self, publisher: Any) -> None:
+        self._publisher = publisher
+
+    def __call__(self, message: Message) -> None:
+        self._publisher.publish(messages.serialize(message))
+
+    @property
+    def listeners(self) -> int:
+        return int(self._publisher.get_subscription_count())
+
+
+class Peer(Node):  # type: ignore[misc]
+    """A node that talks in `formats.messages` types."""
+
+    def now(self) -> float:
+        return float(self.get_clock().now().nanoseconds / 1e9)
+
+    def every(self, seconds: float, callback: Callable[[], object]) -> Any:
+        """A timer that keeps running when simulated time stalls."""
+        return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def outlet(self, topic: str, msgtype: str, qos: QoSProfile = RELIABLE) -> Outlet:
+        return Outlet(self.create_publisher(ros_type(msgtype), topic, qos))
+
+    def listen_raw(
+        self, topic: str, msgtype: str, callback: Callable[[bytes], object], qos: QoSProfile
+    ) -> Any:
+        return self.create_subscription(ros_type(msgtype), topic, callback, qos, raw=True)
+
+    def listen(
+        self,
+        topic: str,
+        msgtype: str,
+        callback: Callable[[Message], object],
+        qos: QoSProfile = RELIABLE,
+    ) -> Any:
+        def receive(data: bytes) -> None:
+            try:
+                callback(messages.deserialize(data, msgtype))
+            except InputError as error:
+                self.get_logger().error(f"{topic}: {error}", throttle_duration_sec=5.0)
+
+        return self.listen_raw(topic, msgtype, receive, qos)
+
+
+class SprayerNode(Peer):
+    """`options` holds the parameters that start with the node's own name; the rest are settings."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        given = {key: p.value for key, p in self.get_parameters_by_prefix("").items()}
+        self.options = {key: p.value for key, p in self.get_parameters_by_prefix(name).items()}
+        foreign = f"{name}.", "start_type_description_service"
+        self.settings = from_parameters(
+            {k: v for k, v in given.items() if not k.startswith(foreign)}
+        )
+        for key, value in self.settings.parameters().items():
+            if key not in given:
+                self.declare_parameter(key, value)
+        refusal = SetParametersResult(successful=False, reason="settings are read at start-up")
+        self.add_on_set_parameters_callback(lambda _: refusal)
+        self.done = False
+        self._diagnostics = self.outlet("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+        self.every(1.0, self.publish_health)
+
+    def health(self) -> tuple[int, str, Mapping[str, object]]:
+        """A diagnostic level, its message, and figures to go with it."""
+        raise NotImplementedError
+
+    def publish_health(self) -> None:
+        level, text, figures = self.health()
+        status = messages.make(
+            "diagnostic_msgs/msg/DiagnosticStatus",
+            level=level,
+            name=self.get_fully_qualified_name(),
+            message=text,
+            hardware_id="weed_perception",
+            values=[
+                messages.make("diagnostic_msgs/msg/KeyValue", key=key, value=str(value))
+                for key, value in figures.items()
+            ],
+        )
+        header = messages.header(self.now(), "")
+        self._diagnostics(
+            messages.make("diagnostic_msgs/msg/DiagnosticArray", header=header, status=[status])
+        )
+
+    def run(self) -> None:
+        """Work until `done`."""
+        executor = SingleThreadedExecutor()
+        executor.add_node(self)
+        while not self.done:
+            executor.spin_once(timeout_sec=0.03)
+        executor.shutdown()
+
+    def stop(self) -> None:
+        """Called once before the process ends, while publishing still works."""

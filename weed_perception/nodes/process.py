@@ -1,0 +1,52 @@
+"""The life of a node's process."""
+
+import gc
+import importlib
+import os
+import signal
+import sys
+from importlib import resources
+
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+
+from weed_perception.errors import InputError
+
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+
+
+def start_ros(arguments: list[str] | None = None) -> None:
+    profile = resources.files("weed_perception.config").joinpath("fastdds.xml")
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
+    # rclpy's own handlers would shut its context down before the valves' last message.
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+
+
+def main(name: str) -> None:
+    """Run the node of the module `name` until a signal comes or the node is done."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: sys.exit(0))
+    # The arrays are small, and idle worker threads would spin on the cores that inference needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    module = importlib.import_module(f"weed_perception.nodes.{name}")
+    start_ros()
+    try:
+        node = getattr(module, name.title().replace("_", ""))(name)
+        for number in _STOP_SIGNALS:
+            signal.signal(number, lambda *_: setattr(node, "done", True))
+        gc.freeze()  # a full collection over all the imports takes longer than a frame
+        try:
+            node.run()
+        finally:
+            node.stop()
+            node.destroy_node()
+    except InputError as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        rclpy.shutdown()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,53 @@
+"""Images in; observations, masks and overlays out."""
+
+import json
+from functools import partial
+
+from weed_perception.errors import InputError
+from weed_perception.formats import messages
+from weed_perception.formats.images import decode_message
+from weed_perception.formats.messages import Message
+from weed_perception.nodes.base import ANY_PUBLISHER, LATCHED
+from weed_perception.nodes.camera_feed import CameraFeed
+from weed_perception.nodes.stage import Stage
+from weed_perception.observer import Observer
+from weed_perception.spraying.camera import Cameras
+from weed_perception.vision.observation import observation_message
+from weed_perception.vision.overlay import draw_overlay
+
+
+class Segmentation(Stage):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        cameras = Cameras(self.settings)
+        self._observer = Observer(self.settings, cameras)
+        self._outlets = {}
+        for camera in self.settings.cameras:
+            self._outlets[camera] = (
+                self.outlet(f"{camera}/observation", messages.OBSERVATION),
+                self.outlet(f"{camera}/mask", messages.IMAGE),
+                self.outlet(f"{camera}/overlay", messages.IMAGE),
+            )
+            set_info = partial(cameras.set_info, camera)
+            self.listen(f"{camera}/camera_info", messages.CAMERA_INFO, set_info, ANY_PUBLISHER)
+            self.topics[camera] = CameraFeed(self, camera, 3, partial(self.offer, camera)).topic
+        identity = json.dumps(self._observer.segmenter.identity())
+        self.outlet("sprayer/model", messages.STRING, LATCHED)(
+            messages.make(messages.STRING, data=identity)
+        )
+
+    def process(self, camera: str, message: Message) -> None:
+        observations, masks, overlays = self._outlets[camera]
+        header, stamp = message.header, messages.seconds(message.header.stamp)
+        try:
+            rgb = decode_message(message)
+            observation = self._observer.observe(camera, rgb, stamp)
+        except InputError as error:
+            observations(
+                observation_message(self._observer.segmenter.unreadable(stamp, error), header)
+            )
+            raise
+        observations(observation_message(observation, header))
+        masks(messages.image_message(header, observation.classes))
+        if overlays.listeners:
+            overlays(messages.image_message(header, draw_overlay(rgb, observation.classes)))

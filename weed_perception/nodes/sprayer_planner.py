@@ -1,0 +1,79 @@
+"""Observations and odometry in; schedules and status out."""
+
+import json
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from std_srvs.srv import SetBool
+
+from weed_perception.formats import messages
+from weed_perception.formats.messages import Message
+from weed_perception.nodes.base import ANY_PUBLISHER, ERROR, LATCHED, OK, WARN, SprayerNode
+from weed_perception.spraying.camera import Cameras
+from weed_perception.spraying.motion import odometry_from_message
+from weed_perception.spraying.planner import REPLAN_S, Planner
+from weed_perception.spraying.schedule import schedule_message
+from weed_perception.spraying.status import DISARMED, HOLDING, status_message
+from weed_perception.vision.observation import observation_from_message
+
+_STATUS_EVERY_S = 0.1
+
+
+class SprayerPlanner(SprayerNode):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        cameras = Cameras(self.settings)
+        self._planner = Planner(self.settings, cameras, self.resolve_topic_name)
+        self._commands = self.outlet("sprayer/command", messages.COMMAND)
+        self._statuses = self.outlet("sprayer/status", messages.STATUS)
+        self._gist, self._told_at = ("", ""), -math.inf
+        self.listen("odom", messages.ODOMETRY, self._on_odometry, ANY_PUBLISHER)
+        self.listen("sprayer/model", messages.STRING, self._on_model, LATCHED)
+        for camera in self.settings.cameras:
+            set_info, observe = partial(cameras.set_info, camera), partial(self._observe, camera)
+            self.listen(f"{camera}/camera_info", messages.CAMERA_INFO, set_info, ANY_PUBLISHER)
+            self.listen(f"{camera}/observation", messages.OBSERVATION, observe)
+        self.create_service(SetBool, "sprayer/arm", self._on_arm)
+        self._timer = self.every(REPLAN_S, self._plan)
+
+    def _on_odometry(self, message: Message) -> None:
+        self._planner.add_odometry(odometry_from_message(message), self.now())
+
+    def _on_model(self, message: Message) -> None:
+        model = json.loads(message.data)
+        self._planner.set_model("sprayer/model", model["crop"], model["crop_risk"])
+
+    def _observe(self, camera: str, message: Message) -> None:
+        self._planner.observe(camera, observation_from_message(message), self.now())
+        self._plan()
+
+    def _on_arm(self, request: Any, response: Any) -> Any:
+        refusal = self._planner.arm(request.data)
+        self._plan()
+        response.success = not refusal
+        response.message = refusal or ("armed" if request.data else "disarmed")
+        return response
+
+    def _plan(self) -> None:
+        self._timer.reset()
+        now = self.now()
+        self._commands(schedule_message(self._planner.plan(now)))
+        status = self._planner.status
+        changed = status.gist != self._gist
+        if changed or abs(now - self._told_at) >= _STATUS_EVERY_S:
+            self._statuses(status_message(status, now))
+            self._gist, self._told_at = status.gist, now
+        if changed:
+            self.publish_health()
+            self.get_logger().info(self.health()[1])
+
+    def health(self) -> tuple[int, str, Mapping[str, object]]:
+        status = self._planner.status
+        level = {HOLDING: ERROR, DISARMED: WARN}.get(status.state, WARN if status.reason else OK)
+        return level, ": ".join(filter(None, (status.state, status.reason))), vars(status)
+
+    def stop(self) -> None:
+        self._planner.arm(False, "the planner is shutting down")
+        self._plan()

@@ -1,0 +1,92 @@
+"""Executes schedules on a timer of its own, whatever the planner and inference are doing."""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+
+from weed_perception.formats import messages
+from weed_perception.formats.messages import Message
+from weed_perception.nodes.base import ERROR, LOSSLESS, OK, SprayerNode
+from weed_perception.spraying.schedule import schedule_from_message
+from weed_perception.spraying.valves import Valves, valves_message
+
+_LONGEST_SLEEP_S = 0.005
+_PRIORITY = 10
+
+
+def _take_priority() -> bool:
+    """Ask for real-time scheduling of every thread: one that holds Python's lock stalls them all."""
+    sys.setswitchinterval(0.0002)
+    try:
+        for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setscheduler(int(thread), os.SCHED_FIFO, os.sched_param(_PRIORITY))
+    except PermissionError:
+        return False
+    return True
+
+
+class ValveDriver(SprayerNode):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._valves = Valves(self.settings.boom.nozzles)
+        self._states = self.outlet("sprayer/valves", messages.VALVES, LOSSLESS)
+        self._news = threading.Condition()
+        self._stopping, self._worst_lateness = False, 0.0
+        self.listen("sprayer/command", messages.COMMAND, self._on_command)
+        self.every(1.0, self._repeat_state)
+        self._real_time = _take_priority()
+        if not self._real_time:
+            self.get_logger().warning("no right to real-time priority (rtprio); edges may be late")
+        self._clockwork = threading.Thread(target=self._run, daemon=True)
+        self._clockwork.start()
+
+    def _on_command(self, message: Message) -> None:
+        schedule = schedule_from_message(message)
+        with self._news:
+            self._valves.load(schedule, self.now(), time.monotonic())
+            self._news.notify()
+
+    def _run(self) -> None:
+        with self._news:
+            try:
+                while not self._stopping:
+                    now = self.now()
+                    self._switch(now)
+                    self._news.wait(min(self._valves.next_edge(now) - self.now(), _LONGEST_SLEEP_S))
+            finally:
+                self._valves.refuse("the valve driver has stopped")
+                self._switch(self.now())
+                self.done = True
+
+    def _switch(self, now: float) -> None:
+        reason = self._valves.state.reason
+        if self._valves.switch(now, time.monotonic()):
+            self._states(valves_message(self._valves.state, self.settings.boom.nozzles))
+            self._worst_lateness = max(self._worst_lateness, self._valves.state.lateness)
+            if self._valves.state.reason != reason:
+                self.publish_health()
+
+    def _repeat_state(self) -> None:
+        with self._news:
+            state = replace(self._valves.state, stamp=self.now(), lateness=0.0)
+            self._states(valves_message(state, self.settings.boom.nozzles))
+
+    def health(self) -> tuple[int, str, Mapping[str, object]]:
+        figures = {
+            "output": self.settings.valve.output,
+            "real_time_priority": self._real_time,
+            "worst_lateness_ms": round(1000 * self._worst_lateness, 2),
+        }
+        reason = self._valves.state.reason
+        return (ERROR, f"closed: {reason}", figures) if reason else (OK, "running", figures)
+
+    def stop(self) -> None:
+        with self._news:
+            self._stopping = True
+            self._news.notify()
+        self._clockwork.join()
