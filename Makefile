@@ -28,13 +28,12 @@ setup: .venv/built
 	$(PIP) -e '.[train,cluster,test]'
 	touch $@
 
-# The opponent is AGPL, so it gets an environment of its own and only its ONNX file is used.
-.venv-peer/yolo26n-seg.onnx:
-	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/pip install --quiet --no-compile ultralytics onnx onnxslim onnxruntime
-	.venv-peer/bin/pip install --quiet --force-reinstall --no-deps opencv-python-headless
-	cd .venv-peer && YOLO_OFFLINE=true YOLO_AUTOINSTALL=false YOLO_CONFIG_DIR=. \
-	  bin/yolo export model=yolo26n-seg.yaml format=onnx imgsz=480,640
+# The opponent is AGPL, so it stays out of the venv, and only its ONNX file is used.
+.venv-peer/yolo26n-seg.onnx: | .venv/tools
+	$(PIP) --upgrade --target .venv-peer --no-deps ultralytics onnxslim colorama
+	$(PIP) --upgrade --target .venv-peer requests polars
+	cd .venv-peer && YOLO_OFFLINE=true YOLO_AUTOINSTALL=false YOLO_CONFIG_DIR="$$PWD" "$(BIN)/python" -c \
+	  "from ultralytics import YOLO; YOLO('yolo26n-seg.yaml').export(format='onnx', imgsz=(480, 640))"
 
 demo: setup
 	"$(BIN)/weed-perception" simulate --crop peanut --out out/demo --force
@@ -49,4 +48,4 @@ lint: setup .venv/tools
 	"$(BIN)/lint-imports" --no-cache
 
 bench: setup .venv/tools .venv-peer/yolo26n-seg.onnx
-	"$(BIN)/python" benchmarks/run.py $(ONLY)
+	PYTHONPATH=test "$(BIN)/python" benchmarks/run.py $(ONLY)

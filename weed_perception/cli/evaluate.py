@@ -76,6 +76,6 @@ def evaluate(
         for name, *cells in evaluation_report.table(figures)
     ]
     lines += filter(
-        None, [evaluation_report.verdict(figures), out and f"report {out / 'report.html'}"]
+        None, [evaluation_report.verdict(figures), f"report {out / 'report.html'}" if out else ""]
     )
     print(as_json(figures) if json else "\n".join(lines))

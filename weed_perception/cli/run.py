@@ -22,16 +22,18 @@ def describe_drive(summary: dict[str, Any], out: Path) -> None:
         drive = f"{summary['pulses']} pulses over {summary['distance']:.1f} m"
         print(f"saving       {percent(summary['saving'])}, with {drive}")
     timing = summary.get("frame_ms") or summary["latency_ms"]
-    frames = f"{summary['frames']} frames"
+    frames = f"{summary['frames']} processed"
     if "frames_sent" in summary:
         frames = f"{summary['frames_processed']} of {summary['frames_sent']} processed"
     print(
-        f"frames       {frames}, {summary['frames_held']} held, {summary['frames_unreadable']} unreadable"
+        f"frames       {frames}, {summary['frames_held']} held, "
+        f"{summary['frames_unreadable']} unreadable"
     )
     print(f"time         {timing['p50']:.1f} ms a frame (p99 {timing['p99']:.1f} ms)")
-    if holds := summary.get("holds"):
-        longest = max(holds, key=lambda hold: hold["end"] - hold["start"])
-        print(f"longest hold {longest['end'] - longest['start']:.1f} s, {longest['reason']}")
+    spells = [(hold["end"] - hold["start"], hold["reason"]) for hold in summary.get("holds", [])]
+    seconds, reason = max(spells, default=(0, ""))
+    if seconds >= 0.5:
+        print(f"longest hold {seconds:.1f} s, {reason}")
     print(f"report       {out / 'report.html'}")
 
 

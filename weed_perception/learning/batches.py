@@ -9,7 +9,7 @@ from numpy.random import Generator
 from weed_perception.classes import CROP, WEED, Array
 from weed_perception.learning.variation import varied
 
-TILE_PX = 160
+TILE_PX = 192
 OVERSAMPLING = 2  # photographs are held at twice the network's scale, as a camera gives them
 _SIDE = TILE_PX * OVERSAMPLING
 _BASE_WEIGHT = 32
@@ -29,7 +29,7 @@ class Example:
         _, patch, stats, _ = cv2.connectedComponentsWithStats(weed)
         area = stats[:, cv2.CC_STAT_AREA]
         # The sprayer is scored by the weed, not by the pixel, so small weeds weigh more.
-        weight = _BASE_WEIGHT * np.clip(np.sqrt(2000 / area.clip(1)), 1, 2.5)
+        weight = _BASE_WEIGHT * np.clip(np.sqrt(3000 / area.clip(1)), 1, 3.5)
         weight[0] = _BASE_WEIGHT
         layers = [(labels == CROP) * 255, weed * 255, weight[patch] * (labels <= WEED)]
         truth = np.dstack([layer.astype(np.uint8) for layer in layers])
@@ -69,7 +69,7 @@ def _tile(examples: list[Example], rng: Generator) -> tuple[Array, Array]:
 
 def batch(photos: list[Example], drawn: list[Example], rng: Generator) -> tuple[Array, Array]:
     """Return RGBA tiles and their crop share, weed share and weight, both channels last."""
-    sources = [photos] * 15 + [drawn or photos]
+    sources = [photos] * 13 + [drawn or photos]
     rgba, truth = zip(*(_tile(source, rng) for source in sources), strict=True)
     units = np.array([1 / 255, 1 / 255, 1 / _BASE_WEIGHT, 0])
     scaled = cv2.multiply(np.vstack(truth), units, dtype=cv2.CV_32F)

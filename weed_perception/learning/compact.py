@@ -27,6 +27,20 @@ def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequent
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
+class _Context(nn.Module):
+    """A residual block that sees further, and starts out as no change."""
+
+    def __init__(self, channels: int, dilation: int) -> None:
+        super().__init__()
+        wide = nn.Conv2d(channels, channels, 3, padding=dilation, dilation=dilation, bias=False)
+        back, gate = nn.Conv2d(channels, channels, 1, bias=False), nn.BatchNorm2d(channels)
+        nn.init.zeros_(gate.weight)
+        self.branch = nn.Sequential(wide, nn.BatchNorm2d(channels), nn.ReLU(), back, gate)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.branch(features)
+
+
 def _doubled(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0)
 
@@ -42,6 +56,7 @@ class CompactNet(nn.Module):
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
         self.to_4, self.to_8, self.to_16 = backbone(pretrained)
+        self.context = nn.Sequential(_Context(96, 2), _Context(96, 3))
         self.from_16 = nn.Sequential(_conv(96, 96, 3), _conv(96, 64, 1))
         self.from_8 = nn.Sequential(_conv(128, 64, 1), _conv(64, 64, 3), _conv(64, 32, 1))
         # The encoder blurs the outlines of small weeds; these patches keep them.
@@ -53,7 +68,7 @@ class CompactNet(nn.Module):
     def forward(self, rgba: Tensor) -> tuple[Tensor, Tensor]:
         at_4 = self.to_4(rgba)
         at_8 = self.to_8(at_4)
-        merged = self.from_16(self.to_16(at_8))
+        merged = self.from_16(self.context(self.to_16(at_8)))
         merged = self.from_8(torch.cat([at_8, _doubled(merged)], 1))
         merged = self.from_4(torch.cat([at_4, self.patches(rgba), _doubled(merged)], 1))
         return self.plant(merged), self.weed(merged)

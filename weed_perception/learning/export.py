@@ -75,8 +75,8 @@ class Deployed(nn.Module):
         self.normalise, self.decide, self.describe = _Normalise(), _Decide(), _Describe()
 
     def forward(self, image: Tensor, thumbnail: Tensor) -> tuple[Tensor, ...]:
-        image, thumbnail = (self.normalise(x.permute(0, 3, 1, 2)) for x in (image, thumbnail))
-        at_2 = self.stem_2(thumbnail)
+        image = self.normalise(image.permute(0, 3, 1, 2))
+        at_2 = self.stem_2(self.normalise.forward(thumbnail.permute(0, 3, 1, 2)))
         at_4 = self.stem_4(at_2)
         return *self.decide(*self.net(image)), self.describe(at_2, at_4, self.stem_8(at_4))
 
@@ -109,10 +109,11 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def int8_graph(model: onnx.ModelProto, inputs: Iterable[Mapping[str, Array]]) -> onnx.ModelProto:
+    """Quantise the segmenter. The familiarity stem stays in float: it reads fine differences."""
     nodes = list(model.graph.node)
-    normalising = {n.name for n in nodes if n.name.startswith("/normalise")}
-    normalised = [n.output[0] for n in nodes if n.name in normalising and n.op_type == "Div"]
-    raw = [n.output[0] for n in nodes if set(n.input) & set(_INPUTS)]
+    raw = next(node.output[0] for node in nodes if "image" in node.input)
+    normalising = [node for node in nodes if node.name.startswith("/normalise/")]
+    normalised = normalising[-1].output[0]
     exact = [{"scale": np.array(1 / SPREAD, np.float32), "zero_point": np.array(GREY, np.uint8)}]
     logging.disable(logging.WARNING)  # it advises a pre-processing step that the exporter has done
     try:
@@ -126,10 +127,8 @@ def int8_graph(model: onnx.ModelProto, inputs: Iterable[Mapping[str, Array]]) ->
                 per_channel=True,
                 reduce_range=True,  # full-range weights saturate on x86 without VNNI
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_exclude=[
-                    n.name for n in nodes if n.name.startswith(("/normalise", "/de"))
-                ],
-                extra_options={"TensorQuantOverrides": dict.fromkeys(normalised, exact)},
+                nodes_to_exclude=[node.name for node in nodes if not node.name.startswith("/net/")],
+                extra_options={"TensorQuantOverrides": {normalised: exact}},
             )
             model = onnx.load(result)
     finally:
@@ -137,11 +136,10 @@ def int8_graph(model: onnx.ModelProto, inputs: Iterable[Mapping[str, Array]]) ->
 
     # The input bytes already are the quantised input, so the round trip through float goes.
     graph = model.graph
-    first = {n.input[0]: n.output[0] for n in graph.node if n.op_type == "QuantizeLinear"}
-    shortcuts = {first[tensor]: name for tensor, name in zip(normalised, raw, strict=True)}
+    quantise = next(node for node in graph.node if normalised in node.input)
     for node in list(graph.node):
-        node.input[:] = [shortcuts.get(name, name) for name in node.input]
-        if node.name in normalising or node.output[0] in shortcuts:
+        node.input[:] = [raw if name == quantise.output[0] else name for name in node.input]
+        if node.name in [step.name for step in (*normalising, quantise)]:
             graph.node.remove(node)
     model.ir_version = IR_VERSION
     return model

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from weed_perception.classes import Array
-from weed_perception.learning.variation import ORDINARY_VARIATIONS, varied
+from weed_perception.learning.variation import ORDINARY_VARIATIONS
 from weed_perception.vision.familiarity import Familiarity
 
 _SHRINKAGE = 0.01
@@ -19,10 +19,9 @@ _PHOTOS = 40, 400  # fewer than this are used several times over, and more are t
 def ordinary_views(
     photos: list[Array], rng: Generator, describe: Callable[[Array], Array]
 ) -> Array:
-    """Descriptors, shaped (photographs, variations, 4, n), of each photograph as a drive may show it."""
+    """Descriptors of photographs as a drive may show them: (photographs, variations, 4, n)."""
     photos = photos[:: math.ceil(len(photos) / _PHOTOS[1])]
-    changes = [*ORDINARY_VARIATIONS.values(), lambda rgb: varied(rgb, rng)]
-    changes *= math.ceil(_PHOTOS[0] / len(photos))
+    changes = [*ORDINARY_VARIATIONS.values()] * math.ceil(_PHOTOS[0] / len(photos))
 
     def view(photo: Array) -> Array:
         other, seam = photos[rng.integers(len(photos))], rng.integers(len(photo))

@@ -23,7 +23,7 @@ def normalised(rgba: Array) -> Tensor:
 
 def _loss(plant: Tensor, weed: Tensor, truth: Tensor) -> Tensor:
     """Cross-entropy of both questions plus the Dice loss of crop and weed."""
-    is_crop, is_weed, weight = functional.pixel_unshuffle(truth, 4).split(16, 1)
+    is_crop, is_weed, weight = torch.split(functional.pixel_unshuffle(truth, 4), 16, 1)
     is_plant = (is_crop + is_weed).clamp(max=1)
     entropy = functional.binary_cross_entropy_with_logits
     loss = entropy(plant, is_plant, weight)
@@ -57,9 +57,9 @@ def fit(
     drawn: list[Example],
     seconds: float,
     seed: int,
-    report: Callable[[float, float], None],
+    report: Callable[[float], object],
 ) -> None:
-    """Train in place for `seconds`, telling `report` the share done and the loss at each step."""
+    """Train in place for `seconds`, telling `report` the share done after each step."""
     rng = np.random.default_rng(seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     # Without native bfloat16, autocast is many times slower than float32.
@@ -78,5 +78,5 @@ def fit(
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
-        report(done, loss.item())
+        report(done)
     net.cpu().eval()

@@ -32,7 +32,8 @@ THRESHOLDS = 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98
 RISK_AIM = 0.015  # under the limit of 2%, since other photographs will differ
 MIN_CROP_PLANTS = 20  # fewer say too little about the risk
 _DRAWN_SEEDS = range(1_000_000, 1_000_060)  # far from those that people give `simulate`
-_HELD_SHARE = 0.015
+_FAMILIAR_SEEDS = range(1_000_100, 1_000_300)
+_HELD_SHARE = 0.02
 _CALIBRATION_PHOTOS = 48
 
 
@@ -52,12 +53,12 @@ def train_segmenter(
     photos, drawn = (
         [Example.of(*pair) for pair in kind] for kind in (material.train, _drawn(material.crop))
     )
-    fit(deployed.net, photos, drawn, seconds, seed, lambda done, _: progress(done))
+    fit(deployed.net, photos, drawn, seconds, seed, progress)
     return finish(deployed, material, path, seed)
 
 
 def finish(deployed: export.Deployed, material: Material, path: Path, seed: int) -> ModelCard:
-    """Quantise, learn what is familiar, set the weed threshold, and measure the file that results."""
+    """Quantise, learn what is familiar, set the weed threshold, and measure the finished file."""
     rng = np.random.default_rng(seed)
     rows, columns = material.train[0][1].shape
     card = ModelCard(
@@ -73,12 +74,8 @@ def finish(deployed: export.Deployed, material: Material, path: Path, seed: int)
         return resample(rgb, input_size(card, (rgb.shape[1], rgb.shape[0]), None))
 
     photos = [rgb for rgb, _ in material.train]
-    drawn = [
-        draw_field(s + k, 0.36, 0.48, s % 80).rgb
-        for s in _DRAWN_SEEDS
-        for k in (100, 200)
-        if material.crop == DRAWN_CROP
-    ]
+    seeds = _FAMILIAR_SEEDS if material.crop == DRAWN_CROP else ()
+    drawn = [draw_field(seed, 0.36, 0.48, weeds_per_m2=seed % 80).rgb for seed in seeds]
     sample = (photos[i] for i in rng.permutation(len(photos))[:_CALIBRATION_PHOTOS])
     inputs = [network_inputs(varied(small(rgb), rng), STRIDE) for rgb in (*sample, *drawn[:4])]
     graph = export.int8_graph(export.float_graph(deployed), inputs)
@@ -91,10 +88,8 @@ def finish(deployed: export.Deployed, material: Material, path: Path, seed: int)
             session.run(["features"], feed | {"image": feed["image"][:, :32, :32].copy()})[0]
         )
 
-    kinds = [(photos, _HELD_SHARE), (drawn, 0.0)]
-    fitted = [
-        familiar.fit_kind(familiar.ordinary_views(k, rng, describe), held) for k, held in kinds if k
-    ]
+    views = (familiar.ordinary_views(kind, rng, describe) for kind in (photos, drawn) if kind)
+    fitted = [familiar.fit_kind(kind, _HELD_SHARE) for kind in views]
     gaussians = dict(
         zip(("means", "whitening"), map(np.array, zip(*fitted, strict=True)), strict=True)
     )

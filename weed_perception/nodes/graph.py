@@ -24,7 +24,7 @@ class NodeSpec:
 def robot_nodes(
     settings: Settings, namespace: str = "", image_topic: str = "", record: Path | None = None
 ) -> list[NodeSpec]:
-    """Check everything that would stop a node, so that a mistake is reported once, then list them."""
+    """Check all that would stop a node, so that a mistake is reported once, then list them."""
     check_providers(settings.inference.providers)
     Cameras(settings)
     crop = Segmenter(settings.model_copy(update={"inference": Inference()})).crop

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from launch import LaunchDescription
 from weed_perception.errors import InputError
 from weed_perception.nodes.graph import NODES, NodeSpec
 
@@ -24,7 +24,7 @@ def optional_path(text: str) -> Path | None:
 
 
 def _action(node: NodeSpec) -> Any:
-    # launch_ros would read a string as YAML, and so turn a crop or a folder named 2024 into a number.
+    # launch_ros would read a string as YAML, and turn a folder named 2024 into a number.
     parameters = {
         name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
         for name, value in node.parameters.items()

@@ -12,6 +12,7 @@ from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
 from weed_perception.nodes.base import ERROR, LOSSLESS, OK, SprayerNode
 from weed_perception.spraying.schedule import schedule_from_message
+from weed_perception.spraying.status import HOLDING, Status, status_message
 from weed_perception.spraying.valves import Valves, valves_message
 
 _LONGEST_SLEEP_S = 0.005
@@ -19,7 +20,7 @@ _PRIORITY = 10
 
 
 def _take_priority() -> bool:
-    """Ask for real-time scheduling of every thread: one that holds Python's lock stalls them all."""
+    """Ask for real-time scheduling of all threads: any of them may hold Python's lock."""
     sys.setswitchinterval(0.0002)
     try:
         for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
@@ -35,8 +36,9 @@ class ValveDriver(SprayerNode):
         super().__init__(name)
         self._valves = Valves(self.settings.boom.nozzles)
         self._states = self.outlet("sprayer/valves", messages.VALVES, LOSSLESS)
+        self._statuses = self.outlet("sprayer/status", messages.STATUS)
         self._news = threading.Condition()
-        self._stopping, self._worst_lateness = False, 0.0
+        self._stopping, self._commanded, self._worst_lateness = False, False, 0.0
         self.listen("sprayer/command", messages.COMMAND, self._on_command)
         self.every(1.0, self._repeat_state)
         self._real_time = _take_priority()
@@ -49,6 +51,7 @@ class ValveDriver(SprayerNode):
         schedule = schedule_from_message(message)
         with self._news:
             self._valves.load(schedule, self.now(), time.monotonic())
+            self._commanded = True
             self._news.notify()
 
     def _run(self) -> None:
@@ -70,6 +73,12 @@ class ValveDriver(SprayerNode):
             self._worst_lateness = max(self._worst_lateness, self._valves.state.lateness)
             if self._valves.state.reason != reason:
                 self.publish_health()
+
+    def publish_health(self) -> None:
+        super().publish_health()
+        # A planner that has died cannot say so itself.
+        if self._commanded and (reason := self._valves.state.reason):
+            self._statuses(status_message(Status(HOLDING, reason), self.now()))
 
     def _repeat_state(self) -> None:
         with self._news:

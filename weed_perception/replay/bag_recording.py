@@ -90,7 +90,7 @@ class BagRecording(Recording):
                 index, damaged = index + is_picture, damaged + (not is_picture)
                 continue
             stamp = messages.seconds(message.header.stamp) if hasattr(message, "header") else 0
-            # The recorder's clock may not be the robot's: a simulation, or a bag recorded from a bag.
+            # The recorder's clock may not be the robot's: a simulation, or a bag of a bag.
             sets_clock = topic == self._odometry or (is_picture and not self.has_odometry)
             if sets_clock and stamp and abs(recorded - offset - stamp) > _ANOTHER_CLOCK_S:
                 offset = recorded - stamp

@@ -39,7 +39,7 @@ def split_inputs(paths: list[Path]) -> dict[str, list[Path]]:
 
 def _identity(paths: list[Path], request: Request) -> str:
     """Changes when an input, the model or the request does."""
-    models = [request.model, request.settings and request.settings.model]
+    models = [request.model, request.settings.model if request.settings else None]
     roots = [*paths, *filter(None, models)]
     files = [
         file for root in roots for file in (sorted(root.rglob("*")) if root.is_dir() else [root])

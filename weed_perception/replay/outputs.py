@@ -79,8 +79,9 @@ class Outputs(ExitStack):
         self.callback(self._drain, 0)
         self._bag = BagWriter(folder / "results") if request.write_mcap else None
         self._video = OverlayVideo(folder / "overlay.mp4") if request.write_video else None
-        for output in filter(None, (self._bag, self._video)):
-            self.callback(output.close)
+        for output in (self._bag, self._video):
+            if output:
+                self.callback(output.close)
 
     def _drain(self, keep: int) -> None:
         while len(self._writing) > keep:

@@ -113,6 +113,10 @@ def run(
             if not replay.log.frames:
                 cause = "".join(f": {cause}" for _, cause in replay.log.unreadable[:1])
                 raise InputError(f"{paths[0]}: no frame could be read{cause}")
-            figures = {"input": recording.name, "model": model, "job": job}
-            figures["assumed_latency"] = request.latency
+            figures = {
+                "input": recording.name,
+                "model": model,
+                "job": job,
+                "latency": request.latency,
+            }
             return write_drive_results(folder, replay.log, figures, "frame_ms")

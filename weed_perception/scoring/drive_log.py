@@ -81,8 +81,8 @@ class DriveLog:
         self._odometry: Odometry | None = None
         self._routed_at = -math.inf
         self._edges, self._recorded_edges = PulseLog(), PulseLog()
-        delays = [settings.per_nozzle(name) for name in ("close_delay", "open_delay")]
-        self._overrun = np.subtract(*delays).tolist()
+        closing, opening = (settings.per_nozzle(name) for name in ("close_delay", "open_delay"))
+        self._overrun = np.subtract(closing, opening).tolist()
 
     @property
     def frames(self) -> int:

@@ -40,8 +40,11 @@ def table(figures: dict[str, Any]) -> list[list[str]]:
 def verdict(figures: dict[str, Any]) -> str:
     if not (c := figures.get("comparison")):
         return ""
-    text = f"The other model is better on {c['better']} and worse on {c['worse']} of {c['photographs']}"
-    text += f" photographs. Its {c['measure']} differs by {c['mean_difference']:+.4f} on average"
+    text = (
+        f"The other model is better on {c['better']} and worse on {c['worse']} of "
+        f"{c['photographs']} photographs. Its {c['measure']} differs by "
+        f"{c['mean_difference']:+.4f} on average"
+    )
     if c["p"] is None:
         return f"{text}, with no spread to test."
     low, high = c["interval_95"]

@@ -1,8 +1,9 @@
 """The spray score. Its geometry shares nothing with the planner's, so neither hides the other's
 mistakes: this paints true footprints on the true labels."""
 
+import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +15,7 @@ from weed_perception.scoring.truth import Truth
 from weed_perception.settings import Settings
 
 Flow = tuple[int, float, float]  # a nozzle, and the times between which its liquid lands
-_STEP_M = 0.001
+_STEP_M, _STEP_S = 0.001, 0.005
 _SHIFT = 8
 
 
@@ -33,6 +34,10 @@ def _runs(flags: Array) -> Array:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2) - (0, 1)
 
 
+def _share(part: Array, whole: Array) -> float:
+    return int(np.count_nonzero(part & whole)) / max(int(np.count_nonzero(whole)), 1)
+
+
 class SprayScorer:
     def __init__(self, truth: Truth, settings: Settings) -> None:
         self.truth, self._settings, self._boom = truth, settings, settings.boom
@@ -48,7 +53,7 @@ class SprayScorer:
         self._times = track.first_reaching(np.arange(start - 0.3, end + 0.3, _STEP_M))
         edges = self._boom.positions[0], self._boom.positions[-1]
         boom = self._rectangle(sum(edges) / 2, self._boom.width, truth.m_per_px)
-        self.under_boom = self._paint([(boom, *truth.span)])
+        self.under_boom = self._paint([(boom, self._forwards(*truth.span))])
         weeds = ((truth.labels == WEED) & self.under_boom).view(np.uint8)
         self._weed_pixels = np.flatnonzero(weeds)
         self._weed_ids = cv2.connectedComponents(weeds)[1].ravel()[self._weed_pixels]
@@ -60,12 +65,12 @@ class SprayScorer:
         half = np.array([length, width]) / 2 - self.truth.m_per_px / 2
         return np.asarray((self._boom.x, y) + half * [[1, 1], [1, -1], [-1, -1], [-1, 1]])
 
-    def _paint(self, sweeps: Iterable[tuple[Array, float, float]]) -> Array:
+    def _paint(self, sweeps: Iterable[tuple[Array, Array]]) -> Array:
+        """Fill what each shape in base_link covers as it moves through some times."""
         canvas = np.zeros_like(self.truth.labels)
-        for corners, start, end in sweeps:
-            times = np.linspace(start, end, math.ceil((end - start) / 0.005) + 2)
+        for corners, times in sweeps:
             placed = self.truth.pixels(self.truth.track.to_world(times, corners))
-            for pair in zip(placed, placed[1:], strict=False):
+            for pair in itertools.pairwise(placed):
                 points = np.vstack(pair)
                 # Fixed-point coordinates overflow on a long field, so paint near the origin.
                 left, top = np.maximum(points.min(axis=0).astype(int) - 1, 0)
@@ -74,10 +79,15 @@ class SprayScorer:
                     cv2.fillConvexPoly(patch, hull, [1], shift=_SHIFT)
         return canvas.view(bool)
 
-    def _wet(self, flows: Iterable[Flow]) -> Array:
+    def _forwards(self, start: float, end: float) -> Array:
+        """Times between two others, less any spent on ground that was already driven over."""
+        first, last = np.searchsorted(self._times, (start, end))
+        return np.array([start, *self._times[first:last:10], end])
+
+    def _wet(self, flows: Iterable[Flow], times: Callable[[float, float], Array]) -> Array:
         boom = self._boom
         prints = [self._rectangle(y, boom.spray_width, boom.spray_length) for y in boom.positions]
-        return self._paint((prints[nozzle], start, end) for nozzle, start, end in flows)
+        return self._paint((prints[nozzle], times(start, end)) for nozzle, start, end in flows)
 
     def wetted(self, pulses: Iterable[Flow]) -> Array:
         """The ground that some (nozzle, open, close) signals wet, as booleans like the labels."""
@@ -86,7 +96,7 @@ class SprayScorer:
             open_delay, close_delay, min_on = self._valves[nozzle]
             if closed - opened >= min_on - 1e-6 and closed + close_delay > opened + open_delay:
                 flows.append((nozzle, opened + open_delay, closed + close_delay))
-        return self._wet(flows)
+        return self._wet(flows, lambda a, b: np.linspace(a, b, math.ceil((b - a) / _STEP_S) + 2))
 
     def distance_to(self, class_id: int) -> Array:
         """Metres from each pixel to the nearest true pixel of a class."""
@@ -122,7 +132,7 @@ class SprayScorer:
     def _clear_runs(self, buffer: float) -> Iterator[tuple[int, int, int]]:
         """Each (nozzle, first step, last step) over which a valve could be open."""
         for nozzle, nearest in enumerate(self._nearest_crop):
-            for first, last in _runs(nearest > buffer) + (self._half_print, -self._half_print):
+            for first, last in _runs(nearest > buffer) + self._half_print * np.array([1, -1]):
                 if first <= last and self._times[last] - self._times[first] >= self._least_flow(
                     nozzle
                 ):
@@ -135,7 +145,9 @@ class SprayScorer:
     def _reachable(self, extra_buffer: float) -> Array:
         if extra_buffer not in self._reachable_by_buffer:
             clear = self._clear_runs(self._settings.spray.crop_buffer + extra_buffer)
-            wettable = self._wet((n, self._times[a], self._times[b]) for n, a, b in clear)
+            wettable = self._wet(
+                ((n, self._times[a], self._times[b]) for n, a, b in clear), self._forwards
+            )
             self._reachable_by_buffer[extra_buffer] = self._half_wetted(wettable)
         return self._reachable_by_buffer[extra_buffer]
 
@@ -156,14 +168,12 @@ class SprayScorer:
             weeds_hit=int((self._half_wetted(wetted) & reachable).sum()) / count if count else None,
             weeds_reachable=count,
             weeds_unreachable=int(self._counts.sum()) - count,
-            crop_wetted=float(np.count_nonzero(wetted & crop) / max(np.count_nonzero(crop), 1)),
+            crop_wetted=_share(wetted, crop),
             saving=self.saving(wetted),
         )
 
     def saving(self, wetted: Array) -> float:
-        return float(
-            1 - np.count_nonzero(wetted & self.under_boom) / np.count_nonzero(self.under_boom)
-        )
+        return 1 - _share(wetted, self.under_boom)
 
     def shortest_cover(self) -> Array:
         """The ground wetted by the shortest pulses that cover each true weed and its margin."""
@@ -175,4 +185,4 @@ class SprayScorer:
                 length = max(end - start, self._least_flow(nozzle))
                 start = np.clip((start + end - length) / 2, times[first], times[last] - length)
                 flows.append((nozzle, start, start + length))
-        return self._wet(flows)
+        return self._wet(flows, self._forwards)

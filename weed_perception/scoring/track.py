@@ -19,7 +19,9 @@ class Track:
 
     def to_world(self, times: Array | float, points: Array) -> Array:
         """Place (points, 2) of base_link at each time, giving (*times, points, 2)."""
-        x, y, yaw = (np.interp(times, self.times, v)[..., None] for v in (self.x, self.y, self.yaw))
+        x, y, yaw = (
+            np.expand_dims(np.interp(times, self.times, v), -1) for v in (self.x, self.y, self.yaw)
+        )
         cos, sin = np.cos(yaw), np.sin(yaw)
         forward, left = points.T
         return np.stack([x + cos * forward - sin * left, y + sin * forward + cos * left], -1)
@@ -36,8 +38,10 @@ class Track:
 
     def first_reaching(self, distances: Array) -> Array:
         """The times at which the robot first gets this far."""
-        furthest, first = np.unique(np.maximum.accumulate(self.distance), return_index=True)
-        return np.asarray(np.interp(distances, furthest, self.times[first]))
+        after = np.searchsorted(np.maximum.accumulate(self.distance), distances)
+        after = after.clip(1, len(self.times) - 1)
+        short = (self.distance[after] - distances) / np.maximum(self._steps[after - 1], 1e-12)
+        return self.times[after] - short.clip(0, 1) * np.diff(self.times)[after - 1]
 
     def shifted(self, seconds: float) -> "Track":
         return Track(self.times + seconds, self.x, self.y, self.yaw)

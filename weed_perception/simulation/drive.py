@@ -9,6 +9,7 @@ from weed_perception.classes import Array
 from weed_perception.scoring.track import Track
 from weed_perception.settings import Section
 
+Side = Annotated[int, Field(ge=32, le=4096)]
 _STEP_S = 0.002
 _BRAKING = 2.0  # m/s², for stopping and reversing
 
@@ -24,7 +25,8 @@ class Conditions(Section):
     """Halfway, stop and back up this many metres; 0 only stops."""
     frame_rate: float = Field(30.0, ge=1, le=240)
     """Frames a second."""
-    image_size: tuple[Annotated[int, Field(ge=32, le=4096)], ...] = Field((960, 720), min_length=2)
+    image_size: tuple[Side, Side] = (960, 720)
+    """Pixels, written as `1280x720`."""
     view_width: float | None = Field(None, gt=0)
     """Metres across the middle of the view; by default, enough to cover the boom."""
     distortion: float = Field(0.0, ge=-0.3, le=0.3)
@@ -43,6 +45,11 @@ class Conditions(Section):
     """Odometry is noisy, at 10 Hz, 100 ms late and in UTM coordinates."""
     fix_step: float = 0.0
     """Metres by which the reported position steps sideways, halfway."""
+
+    @field_validator("image_size", mode="before")
+    @classmethod
+    def _from_text(cls, size: object) -> object:
+        return size.split("x") if isinstance(size, str) else size
 
     @field_validator("radius")
     @classmethod
@@ -68,7 +75,7 @@ def _speed_knots(conditions: Conditions, length: float) -> tuple[Array, Array]:
 
 
 def drive(conditions: Conditions, start: float, end: float) -> Track:
-    """A track from `start` to beyond `end`, in metres along a path that leaves the origin along +x."""
+    """From `start` to beyond `end`, in metres along a path that leaves the origin along +x."""
     knots, speeds = _speed_knots(conditions, end - start)
     times = np.arange(0, knots[-1], _STEP_S)
     steps = np.interp(times + _STEP_S / 2, knots, speeds) * _STEP_S

@@ -64,8 +64,7 @@ class Scenario:
         width = settings.boom.width / len(settings.cameras)
         plain = not (conditions.radius or conditions.plant_height or conditions.rtk)
         width = conditions.view_width or width * (1 if plain else 1.25)
-        size = conditions.image_size[0], conditions.image_size[1]
-        lens = lens_spanning(settings, camera, size, width)
+        lens = lens_spanning(settings, camera, conditions.image_size, width)
         return replace(lens, distortion=(conditions.distortion, 0.0, 0.0, 0.0, 0.0))
 
     @cached_property

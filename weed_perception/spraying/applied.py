@@ -16,7 +16,7 @@ _RECALL_EVERY_M = 0.2
 
 
 class Applied:
-    """A ring of wetted line segments. They go onto the map only when the boom comes back to them."""
+    """A ring of wetted line segments. They go on the map only when the boom comes back to them."""
 
     def __init__(self, settings: Settings) -> None:
         boom = settings.boom

@@ -123,7 +123,10 @@ class Boom:
         if begun:
             if begun.close > soonest:
                 end = max(begun.open + shortest, soonest)
-                begun = begun._replace(close=min(end, max(last_close(clear_until), now)))
+                # Rounding may move the edge of the clear ground, which is no cause to cut a pulse.
+                limit = min(begun.close, last_close(clear_until) + sliver / 2)
+                limit = max(limit, last_close(clear_until), now)
+                begun = begun._replace(close=min(end, limit))
             elif begun.close > now and clear_until < now:
                 begun = begun._replace(close=now)
             if begun.close < soonest:

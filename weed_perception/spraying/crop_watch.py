@@ -32,8 +32,8 @@ class CropWatch:
             self._crop_seen |= crop >= ENOUGH_CROP_M2
         elif length >= window and weed >= _ENOUGH_PLANTS_M2 and not self._latched:
             self._latched = (
-                f"{weed / (crop + weed):.0%} of the plants in {window:g} m were called weed, so this "
-                "may be another crop; check the model, then arm again"
+                f"{weed / (crop + weed):.0%} of the plants in {window:g} m were called weed, "
+                "so this may be another crop; check the model, then arm again"
             )
 
     def _count(self, view: tuple[float, float, float], sign: int) -> None:

@@ -29,6 +29,7 @@ MAX_CELLS = 16384  # a side
 SURE = 0.9
 _EVEN = 128  # votes are bytes, and this is a tie
 _SLACK_M = 0.6
+_ROUNDING_CELLS = 0.4  # added to the buffer; the maximum filter on sights adds most of a cell more
 _ROLL_CELLS = 64
 
 
@@ -36,9 +37,9 @@ def _tables() -> tuple[Array, Array, Array]:
     sight = np.arange(256)
     rank, confidence = sight & 192, (sight & 63) / 63
     is_soil, is_weed, is_crop = (rank == value for value in (SOIL_SIGHT, WEED_SIGHT, CROP_SIGHT))
-    # One view in four carries a weed: small ones are missed far more often than imagined.
+    # One view in eight carries a weed: small ones are missed far more often than imagined.
     weed = (
-        np.select([is_weed, is_soil, is_crop], [12 * confidence, 12 * (1 - confidence), 0], 3) - 3
+        np.select([is_weed, is_soil, is_crop], [24 * confidence, 16 * (1 - confidence), 0], 3) - 3
     )
     crop = np.select([is_crop, is_soil | is_weed], [6, -4], 0)
     flags = np.where(is_crop & (confidence >= SURE), SURE_CROP, 0) | np.where(rank, 0, UNSEEN)
@@ -150,8 +151,7 @@ class GroundMap:
         self, top: Array, view: CameraView, pose: Odometry, held: bool, extra_buffer: float
     ) -> None:
         """Add a top view of sights that was captured at `pose`."""
-        # One cell more than asked covers the rounding of the crop and of the nozzle to cells.
-        buffer = (self._spray.crop_buffer + extra_buffer) / self.cell + 1.1
+        buffer = (self._spray.crop_buffer + extra_buffer) / self.cell + _ROUNDING_CELLS
         margin = self._spray.weed_margin / self.cell
         reach = math.ceil(max(buffer, margin))
         turn = cmath.exp(1j * pose.yaw)
@@ -198,7 +198,7 @@ class GroundMap:
     def _cells(self, points: Array) -> tuple[Array, tuple[Array, Array]]:
         y, x = (np.rint(part / self.cell).astype(int) for part in (points.imag, points.real))
         offsets = np.array([y - self._low[0], x - self._low[1]])
-        inside = ((offsets >= 0) & (offsets < self._side)).all(axis=0)
+        inside = np.asarray(((offsets >= 0) & (offsets < self._side)).all(axis=0))
         return inside, (y % self._side, x % self._side)
 
     def flags_at(self, points: Array) -> Array:

@@ -32,7 +32,7 @@ def model_objection(crop: str, crop_risk: float | None, safety: Safety) -> str:
         return f"the model's crop risk has not been measured; {remedy}"
     if not crop_risk <= safety.max_crop_risk:
         limit = f"safety.max_crop_risk ({safety.max_crop_risk:.1%})"
-        return f"the model's crop risk is {crop_risk:.1%}, over {limit}; label more and retrain: {remedy}"
+        return f"the model's crop risk is {crop_risk:.1%}, over {limit}; train on more: {remedy}"
     return ""
 
 

@@ -233,7 +233,7 @@ class Planner:
                 return f"{camera}: {objection}"
         if self._crop() != FALLOW and (objection := self._crop_watch.objection(self._crop())):
             return objection
-        if speed < -0.02:
+        if speed < -self._settings.spray.min_speed:
             return "reversing"
         if speed < self._settings.spray.min_speed:
             return f"below the minimum speed of {self._settings.spray.min_speed:g} m/s"

@@ -19,7 +19,7 @@ class Status:
 
     @property
     def gist(self) -> tuple[str, str]:
-        """The state and reason without the figures in it, which change from one plan to the next."""
+        """The state and reason without its figures, which change from one plan to the next."""
         return self.state, "".join(letter for letter in self.reason if not letter.isdigit())
 
 

@@ -56,7 +56,7 @@ class Valves:
         """Bring `state` up to date, and say whether it changed."""
         if not self._refusal:
             if now >= self._schedule.valid_until or steady >= self._stale_at:
-                self._refusal = "the schedule expired"
+                self._refusal = "the schedule expired: the planner is not answering"
             elif now < self._received - _CLOCK_SLACK_S:
                 self._refusal = "the clock went back"
         pulses = () if self._refusal else self._schedule.pulses

@@ -26,7 +26,7 @@ def _read(path: Path, classes: ClassMap, size: Size) -> Labels:
             class_number, *numbers = map(float, line.split())
             points = np.reshape(numbers, (-1, 2))
         except ValueError:
-            points = np.zeros(0)
+            points = np.zeros((0, 2))
         if len(points) < 2 or not class_number.is_integer():
             raise InputError(
                 f"{where}: needs a class id, then a box or polygon, with spaces between"

@@ -1,0 +1,43 @@
+"""`make bench`, or `make bench ONLY="frame planner"`. Prints the tables that the docs quote."""
+
+import importlib
+import os
+import platform
+import re
+import sys
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the nodes and the command line do
+os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+
+SECTIONS = "frame", "planner", "live", "replay", "geometry", "field", "campaign"
+
+
+def main() -> None:
+    from common import DATA, OUT
+
+    OUT.mkdir(parents=True, exist_ok=True)
+    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{len(os.sched_getaffinity(0))} cores of {names[0] if names else platform.machine()}")
+    print(
+        "on peanut photographs"
+        if DATA
+        else "on drawn fields; set WEED_PERCEPTION_DATA for photographs"
+    )
+    missed = []
+    for section in sys.argv[1:] or SECTIONS:
+        module = importlib.import_module(section)
+        print(
+            f"\n| {module.__doc__.splitlines()[0].rstrip('.')} | Measured | Target |\n|---|---|---|"
+        )
+        for row in module.measure():
+            print(
+                f"| {row.name} | {row.figure} | {row.target}{'' if row.met else ' **missed**'} |",
+                flush=True,
+            )
+            missed += [] if row.met else [row.name]
+    print("\nMissed: " + ("; ".join(missed) or "nothing"))
+
+
+if __name__ == "__main__":
+    main()

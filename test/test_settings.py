@@ -1,0 +1,91 @@
+import pytest
+
+from support.cli import ROOT
+from weed_perception.errors import InputError
+from weed_perception.settings import Section, Settings, from_parameters, load_settings
+from weed_perception.simulation.drive import Conditions
+
+
+def load(tmp_path, body):
+    path = tmp_path / "robot.yaml"
+    path.write_text(f"/**:\n  ros__parameters: {{{body}}}\n")
+    return load_settings(path)
+
+
+def test_the_shipped_description_is_the_defaults_and_names_no_crop():
+    assert load_settings(ROOT / "config/robot.yaml").parameters() == Settings().parameters()
+    assert Settings().crop is None
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("boom: {nozles: 3}", "boom.nozles: unknown setting; did you mean boom.nozzles?"),
+        ("sprey: {crop_buffer: 0.01}", "sprey: unknown setting"),
+        ("mounts: {camera: {xzy: [1, 0, 1], rpy: [0, 1, 0]}}", "mounts.camera.xzy: unknown"),
+        ("boom: {spacing: -1}", "boom.spacing"),
+        ("boom: {nozzles: true}", "boom.nozzles"),
+        ("boom: {nozzles: 100000}", "boom.nozzles"),
+        ("boom: {x: 2.0}", "ahead of boom.x"),
+        ("boom: {y: [0.0, 0.1]}", "from left"),
+        ("boom: {y: [0.1, 0.0], nozzles: 3}", "lists 2 nozzles"),
+        ("spray: {crop_buffer: .nan}", "spray.crop_buffer"),
+        ("valve: {open_delay: 15}", "valve.open_delay"),
+        ("valve: {open_delay: [0.01, 0.02]}", "2 values for 12 nozzles"),
+        ("mounts: {camera: {xyz: [0.5, 0, -1], rpy: [0, 1.57, 0]}}", "above the ground"),
+        ("mounts: {camera: {xyz: [0.5, 0, 1], rpy: [0, -1.57, 0]}}", "pitch the camera down"),
+        ("mounts: {camera: {xyz: [0.5, 0, 1], rpy: [0, 90, 0]}}", "mounts.camera.rpy"),
+        ("cameras: [left]", "mounts.left: missing"),
+        ("stamp_offset: {camra: 0.01}", "stamp_offset.camra"),
+        ("ignore: {camera: {wheel: [0, 0, 1, 1]}}", "ignore.camera.wheel"),
+        ("crop: peanut, crop: maize", "duplicate key"),
+        ("boom.x: 0.0, boom: {x: -1.0}", "set twice"),
+    ],
+)
+def test_a_bad_setting_is_named_in_one_line(tmp_path, body, words):
+    with pytest.raises(InputError) as error:
+        load(tmp_path, body)
+    assert words in str(error.value)
+    assert "robot.yaml" in str(error.value)
+    assert "\n" not in str(error.value)
+
+
+def test_settings_for_one_node_are_refused_rather_than_ignored(tmp_path):
+    (tmp_path / "a.yaml").write_text("/**: {ros__parameters: {}}\nplanner: {ros__parameters: {}}")
+    with pytest.raises(InputError, match="must stand under"):
+        load_settings(tmp_path / "a.yaml")
+
+
+def test_nodes_get_uniform_lists_and_absolute_paths_that_read_back_the_same(tmp_path):
+    settings = load(
+        tmp_path,
+        "crop: Sugar Beet, model: m.onnx, boom.y: [1, 0], valve: {min_on: [0, 1e-2]},"
+        "mounts: {camera: {xyz: [0.5, 0, 1], rpy: [0, 1, 0]}}",
+    )
+    parameters = settings.parameters()
+    assert (settings.crop, settings.model) == ("sugar_beet", tmp_path / "m.onnx")
+    for name in ("boom.y", "valve.min_on", "mounts.camera.xyz"):
+        assert {type(number) for number in parameters[name]} == {float}
+    assert from_parameters(parameters).parameters() == parameters
+
+
+def test_naming_a_crop_drops_the_description_s_model(tmp_path):
+    settings = load(tmp_path, "crop: maize, model: m.onnx").with_segmenter("peanut", None)
+    assert (settings.crop, settings.model) == ("peanut", None)
+
+
+def _rows(model, prefix=""):
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, Section):
+            yield from _rows(type(field.default), f"{name}.")
+        elif field.description:
+            default = (
+                "" if field.default in (None, {}) or name == "mounts" else f"`{field.default}`"
+            )
+            yield f"| `{prefix}{name}` | {default} | {field.description} |"
+
+
+@pytest.mark.parametrize(("model", "page"), [(Settings, "settings"), (Conditions, "simulation")])
+def test_the_reference_pages_follow_the_code(model, page):
+    table = "\n".join(_rows(model))
+    assert table in (ROOT / f"docs/{page}.md").read_text(), f"the table should read:\n{table}"
