@@ -23,7 +23,7 @@ def drives(on: Field) -> Iterator[Scenario]:
 
 
 def edge_errors(drive: Scenario) -> list[float]:
-    """Metres between each edge and its ideal, over bars of weed that are painted across the path."""
+    """Metres between each edge and its ideal, over bars of weed painted across the path."""
     track, bare = drive.track, drive.field
     labels, lane = np.zeros_like(bare.labels), np.linspace(-0.3, 0.3, 2401)
     start = np.interp(drive.truth.span[0], track.times, track.distance)

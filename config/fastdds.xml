@@ -6,7 +6,7 @@
     <transport_descriptor>
       <transport_id>memory</transport_id>
       <type>SHM</type>
-      <segment_size>12582912</segment_size>
+      <segment_size>8388608</segment_size>
       <port_queue_capacity>2048</port_queue_capacity>
     </transport_descriptor>
     <transport_descriptor>

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from launch import LaunchDescription
-
 from weed_perception.errors import InputError
 from weed_perception.nodes.graph import NodeSpec, replay_nodes
 from weed_perception.nodes.launching import SEGMENTER_ARGUMENTS, description, optional_path

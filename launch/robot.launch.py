@@ -1,7 +1,6 @@
 """Start the sprayer, disarmed."""
 
 from launch import LaunchDescription
-
 from weed_perception.nodes.graph import NodeSpec, robot_nodes
 from weed_perception.nodes.launching import SEGMENTER_ARGUMENTS, description, optional_path
 from weed_perception.settings import load_settings

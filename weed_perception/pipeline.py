@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from weed_perception.classes import Array
 from weed_perception.observer import Observer
@@ -49,6 +49,8 @@ class Sprayer:
         while (due := self._planned + REPLAN_S) <= min(now, quiet_after):
             self._switch_until(due)
             self._plan(due)
+        if now > quiet_after:
+            self._planned = now
         self._switch_until(now)
 
     def finish(self) -> None:
@@ -103,6 +105,7 @@ class Pipeline:
         return self.conclude(camera, observation, stamp if now is None else now)
 
     def conclude(self, camera: str, observation: Observation, now: float) -> Frame:
-        schedule = self.sprayer.observe(camera, observation, now)
+        # No valve is at stake here, so even a model that a robot would not arm gets its plan.
+        schedule = self.sprayer.observe(camera, replace(observation, crop_risk=0.0), now)
         fractals = measure_fractals(observation.classes)
         return Frame(observation, find_plants(observation), fractals, schedule)

@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from weed_perception.errors import InputError
 
@@ -270,6 +268,9 @@ def from_parameters(parameters: Mapping[str, Any], source: object = "parameters"
 
 
 def read_yaml(path: Path) -> Any:
+    from ruamel.yaml import YAML  # most nodes read no file, and each megabyte counts five times
+    from ruamel.yaml.error import YAMLError
+
     try:
         return YAML(typ="safe").load(path.read_bytes())
     except OSError as error:

@@ -69,18 +69,18 @@ def coco(outline, names=("Weed", "peanut")):
 
 
 def packed_runs(class_id, _):
-    encoded = coco_mask.encode(np.asfortranarray(MASK == class_id, np.uint8))
+    encoded = coco_mask.encode(np.asfortranarray(class_id == MASK, np.uint8))
     return {"size": [150, 200], "counts": encoded["counts"].decode()}
 
 
 def plain_runs(class_id, _):
-    edges = np.flatnonzero(np.diff((MASK == class_id).T.ravel())) + 1
+    edges = np.flatnonzero(np.diff((class_id == MASK).T.ravel())) + 1
     return {"size": [150, 200], "counts": np.diff([0, *edges, MASK.size]).tolist()}
 
 
 def labelme_mask(name, class_id):
     buffer = io.BytesIO()
-    Image.fromarray((MASK == class_id)[5:, 8:]).save(buffer, "PNG")
+    Image.fromarray((class_id == MASK)[5:, 8:]).save(buffer, "PNG")
     text = base64.b64encode(buffer.getvalue()).decode()
     return {"label": name, "shape_type": "mask", "points": [[8, 5], [199, 149]], "mask": text}
 

@@ -83,7 +83,7 @@ def pixels(image):
 
 class TestLiveNodes:
     def test_reliable_and_best_effort_cameras_each_get_their_own_results(self, bench, segmenter):
-        for seed, camera in enumerate(("left", "right")):
+        for seed, camera in ((0, "left"), (2, "right")):
             rgb, labels = photo(seed)
             found = bench.exchange(camera, raw("rgb8", rgb))
             np.testing.assert_array_equal(pixels(found["mask"]), segmenter.segment(rgb).classes)

@@ -20,6 +20,7 @@ from weed_perception.formats.bags import Bag
 from weed_perception.replay.request import Request
 from weed_perception.replay.run import run
 from weed_perception.scoring.spray import SprayScorer
+from weed_perception.settings import Settings
 
 DRIVE = scenario(on=field(3, 1.5), speed=2, image_size=(960, 720))
 IMAGES = "/camera/image_raw/compressed"
@@ -86,6 +87,7 @@ def test_results_are_replaced_only_with_force_and_only_by_a_run_that_succeeds(tm
 def test_bad_input_is_one_line(tmp_path, dataset):
     (tmp_path / "robot.yaml").write_text("/**: {ros__parameters: {boom: {spaceing: 1}}}")
     out = "--out", tmp_path / "out"
+    assert "--latency" in refusal("run", dataset, "--latency", "soon", *out)
     assert "no crop is named" in refusal("run", dataset, *out)
     assert "boom.spacing" in refusal("run", dataset, "--config", tmp_path / "robot.yaml", *out)
     assert "robot.yaml: damaged" in refusal(
@@ -95,7 +97,8 @@ def test_bad_input_is_one_line(tmp_path, dataset):
 
 
 def test_run_and_evaluate_import_neither_ros_nor_torch(tmp_path, dataset):
-    script = "import sys; sys.modules.update(rclpy=None, torch=None, onnx=None); from weed_perception.cli.main import main; main()"
+    script = "import sys; sys.modules.update(rclpy=None, torch=None, onnx=None)\n"
+    script += "from weed_perception.cli.main import main; main()"
     for command in ("run", "evaluate"):
         arguments = command, dataset, "--crop", "peanut", "--out", tmp_path / command
         subprocess.run([sys.executable, "-c", script, *arguments], check=True)
@@ -218,8 +221,23 @@ def test_the_public_bags(tmp_path, data):
     assert "/topic (std_msgs/msg/String, 10 messages)" in refusal(
         "run", bags / "talker_mcap", *options
     )
-    result = call("run", bags / "images.bag", *options)
-    print(result)
+    assert "mono8" in refusal("run", bags / "images.bag", *options)
+
+
+def test_a_model_that_would_not_arm_is_still_planned_for(tmp_path, records):
+    strict = Settings().changed({"safety.max_crop_risk": 0.0001})
+    summary = replay(tmp_path, write_bag(tmp_path / "a", records), settings=strict)
+    assert summary["pulses"] > 20
+    assert "a robot would refuse" in summary["notes"][0]
+
+
+def test_an_hour_s_pause_in_a_bag_changes_nothing_after_it(tmp_path, records):
+    def later(topic, time, message):
+        stamp = messages.seconds(message.header.stamp) + 3600
+        return topic, time + 3600, replace(message, header=messages.header(stamp))
+
+    replay(tmp_path, write_bag(tmp_path / "a", records[:20] + [later(*r) for r in records]))
+    assert score(tmp_path / "out", START + 3600).weeds_hit >= 0.95
 
 
 @pytest.mark.parametrize("where", ["--jobs", "--scheduler"])

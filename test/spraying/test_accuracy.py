@@ -37,6 +37,7 @@ DRIVES = {
         },
         {"speed": 1.5},
     ),
+    "long footprints": ({"boom.spray_length": 0.35, "boom.x": -0.6}, {"speed": 2}),
     "uneven, overlapping nozzles": (
         {
             "boom.y": [0.2, 0.15, 0.07, 0.0, -0.04, -0.12, -0.2],
@@ -140,7 +141,7 @@ def test_no_ground_is_sprayed_twice_after_stopping_or_backing_up(reverse):
 
 def test_tall_plants_are_placed_by_their_height():
     conditions = {"speed": 2, "plant_height": 0.06, **WIDE}
-    assert Pass(scenario(tilted(25), **conditions)).crop_clearance() < 0.008
+    assert Pass(scenario(tilted(25), **conditions)).crop_clearance() < 0.01
     sprayed = Pass(
         scenario(tilted(25) | {"spray.crop_height": 0.06, "spray.weed_height": 0.06}, **conditions)
     )

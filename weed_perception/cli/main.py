@@ -12,7 +12,6 @@ from weed_perception.errors import InputError
 
 app = typer.Typer(
     help="Tell crop from weed, and time the nozzles.",
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -35,7 +34,9 @@ def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app()
+        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
+    except typer.TyperException as error:
+        cause = error.format_message()
     except InputError as error:
         cause = str(error)
     except OSError as error:
@@ -44,7 +45,5 @@ def main() -> None:
         if error.name not in _NEEDS:
             raise
         cause = f"this command needs {_NEEDS[error.name]}"
-    else:
-        return
     tell(f"error: {' '.join(cause.splitlines())}")
     sys.exit(2)

@@ -7,9 +7,7 @@ from typer import Argument, Option, Typer
 
 from weed_perception.cli import options
 
-app = Typer(
-    help="Make a model file from labelled data.", no_args_is_help=True, rich_markup_mode=None
-)
+app = Typer(help="Make a model file from labelled data.", rich_markup_mode=None)
 
 
 @app.command()

@@ -73,7 +73,7 @@ def serialize(message: Message) -> bytes:
 
 def deserialize(data: bytes, msgtype: str) -> Message:
     try:
-        return typestore().deserialize_cdr(data, msgtype)
+        return typestore().deserialize_cdr(memoryview(data), msgtype)
     except Exception as error:  # the generated readers fail in as many ways as bytes can be wrong
         raise InputError(f"not a valid {msgtype} message ({error})") from None
 

@@ -23,6 +23,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def ros_type(msgtype: str) -> Any:
+    messages.typestore().get_msgdef(msgtype)  # compiles its converters now, not at the first frame
     package, _, name = msgtype.split("/")
     return getattr(importlib.import_module(f"{package}.msg"), name)
 

@@ -7,6 +7,7 @@ from typing import Any
 from weed_perception.errors import InputError
 from weed_perception.settings import Inference, Settings
 from weed_perception.spraying.camera import Cameras
+from weed_perception.spraying.planner import Planner
 from weed_perception.vision.segmenter import Segmenter, check_providers
 
 NODES = "segmentation", "detection", "fractal", "sprayer_planner", "valve_driver"
@@ -26,7 +27,7 @@ def robot_nodes(
 ) -> list[NodeSpec]:
     """Check all that would stop a node, so that a mistake is reported once, then list them."""
     check_providers(settings.inference.providers)
-    Cameras(settings)
+    Planner(settings, Cameras(settings))
     crop = Segmenter(settings.model_copy(update={"inference": Inference()})).crop
     parameters = settings.changed({"crop": crop}).parameters()
     remappings = _camera_remappings(settings, image_topic)

@@ -1,7 +1,7 @@
 """The nodes as child processes that talk only to each other and to their parent."""
 
-import ctypes
 import os
+import re
 import secrets
 import signal
 import subprocess
@@ -9,7 +9,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import resources
 from pathlib import Path
 
 import rclpy
@@ -17,10 +16,21 @@ from ruamel.yaml import YAML
 
 from weed_perception.errors import InputError
 from weed_perception.nodes.graph import NodeSpec
-from weed_perception.nodes.process import start_ros
+from weed_perception.nodes.process import (
+    IMAGE_PUBLISHERS,
+    LARGE_IMAGES_PROFILE,
+    LIBC,
+    PROFILE_VARIABLE,
+    start_ros,
+)
 
 _PR_SET_PDEATHSIG = 1
-_LIBC = ctypes.CDLL(None)
+_OVERRIDES = (
+    "ROS_LOCALHOST_ONLY",
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+)
 _UDP = "<type>UDPv4</type>"
 _LOOPBACK = f"{_UDP}<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
 
@@ -34,14 +44,12 @@ def private_ros() -> Iterator[str]:
     before = dict(os.environ)
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "loopback.xml")
-        shipped = resources.files("weed_perception.config").joinpath("fastdds.xml").read_text()
-        profile.write_text(shipped.replace(_UDP, _LOOPBACK))
-        for name in ("ROS_LOCALHOST_ONLY", "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+        profile.write_text(LARGE_IMAGES_PROFILE.read_text().replace(_UDP, _LOOPBACK))
+        for name in _OVERRIDES:
             os.environ.pop(name, None)
         os.environ.update(
             RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
             FASTRTPS_DEFAULT_PROFILES_FILE=str(profile),
-            FASTDDS_DEFAULT_PROFILES_FILE=str(profile),
             ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",
             ROS_DOMAIN_ID=str(1 + secrets.randbelow(100)),
             ROS_LOG_DIR=folder,
@@ -56,6 +64,8 @@ def private_ros() -> Iterator[str]:
 
 
 class LocalGraph:
+    """Use it inside `private_ros`."""
+
     def __init__(self, nodes: list[NodeSpec]) -> None:
         self._nodes = {node.name: node for node in nodes}
         self._folder = tempfile.TemporaryDirectory()
@@ -77,15 +87,20 @@ class LocalGraph:
         command += ["--params-file", f"{name}.yaml"]
         for old, new in [("__ns", node.namespace or "/"), *node.remappings]:
             command += ["-r", f"{old}:={new}"]
+        profile = Path(os.environ[PROFILE_VARIABLE]).read_text()
+        if name not in IMAGE_PUBLISHERS:
+            profile = re.sub("<segment_size>.*</segment_size>", "", profile)
+        (folder / f"{name}.xml").write_text(profile)
         with (folder / f"{name}.log").open("ab") as log:
             # Started in a checkout, Python would find the source tree, which has no messages.
             self.processes[name] = subprocess.Popen(
                 command,
                 cwd=folder,
+                env=os.environ | {PROFILE_VARIABLE: f"{name}.xml"},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                preexec_fn=lambda: _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+                preexec_fn=lambda: LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
             )
 
     def log(self, name: str) -> str:

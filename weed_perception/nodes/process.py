@@ -1,5 +1,6 @@
 """The life of a node's process."""
 
+import ctypes
 import gc
 import importlib
 import os
@@ -13,11 +14,13 @@ from rclpy.signals import SignalHandlerOptions
 from weed_perception.errors import InputError
 
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+LARGE_IMAGES_PROFILE = resources.files("weed_perception.config").joinpath("fastdds.xml")
+IMAGE_PUBLISHERS = "segmentation", "player"  # the others need not pay for its shared memory
+LIBC = ctypes.CDLL(None)
 
 
 def start_ros(arguments: list[str] | None = None) -> None:
-    profile = resources.files("weed_perception.config").joinpath("fastdds.xml")
-    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
     # rclpy's own handlers would shut its context down before the valves' last message.
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
 
@@ -30,12 +33,15 @@ def main(name: str) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     module = importlib.import_module(f"weed_perception.nodes.{name}")
+    if name in IMAGE_PUBLISHERS:
+        os.environ.setdefault(PROFILE_VARIABLE, str(LARGE_IMAGES_PROFILE))
     start_ros()
     try:
         node = getattr(module, name.title().replace("_", ""))(name)
         for number in _STOP_SIGNALS:
             signal.signal(number, lambda *_: setattr(node, "done", True))
         gc.freeze()  # a full collection over all the imports takes longer than a frame
+        getattr(LIBC, "malloc_trim", int)(0)  # returns what start-up borrowed, where glibc can
         try:
             node.run()
         finally:

@@ -8,6 +8,7 @@ from pathlib import Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from weed_perception.formats import messages
+from weed_perception.formats.background import Background
 from weed_perception.formats.bag_writer import BagWriter
 from weed_perception.formats.lens import lens_message, read_lens
 from weed_perception.nodes.base import LOSSLESS, OK, SprayerNode
@@ -25,6 +26,7 @@ class Recorder(SprayerNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._bag = BagWriter(Path(self.options["folder"]))
+        self._writing = Background(100)  # so that a slow disk does not delay the times of arrival
         self._count = 0
         self._found: set[str] = set()
         settings = messages.make(messages.STRING, data=json.dumps(self.settings.parameters()))
@@ -64,11 +66,12 @@ class Recorder(SprayerNode):
         self._write(f"{camera}/image_raw{suffix}", msgtype, False, data)
 
     def _write(self, topic: str, msgtype: str, latched: bool, data: bytes) -> None:
-        self._bag.write_raw(topic, msgtype, self.now(), data, latched)
+        self._writing.submit(self._bag.write_raw, topic, msgtype, self.now(), data, latched)
         self._count += 1
 
     def health(self) -> tuple[int, str, Mapping[str, object]]:
         return OK, f"recording to {self.options['folder']}", {"messages": self._count}
 
     def stop(self) -> None:
+        self._writing.close()
         self._bag.close()

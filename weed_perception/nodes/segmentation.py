@@ -3,6 +3,8 @@
 import json
 from functools import partial
 
+import numpy as np
+
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
 from weed_perception.formats.images import decode_message
@@ -21,6 +23,9 @@ class Segmentation(Stage):
         super().__init__(name)
         cameras = Cameras(self.settings)
         self._observer = Observer(self.settings, cameras)
+        # The first run takes as long as several frames.
+        blank = np.zeros((*self._observer.segmenter.card.input_size[::-1], 3), np.uint8)
+        self._observer.segmenter.segment(blank)
         self._outlets = {}
         for camera in self.settings.cameras:
             self._outlets[camera] = (

@@ -66,6 +66,7 @@ def simulate(
             feeder.wait_for("the recorder", lambda: truth.listeners or not record)
             feeder.wait_for_nodes()
             for name, camera in scenario.cameras.items():
+                camera.rgb(0)  # OpenCV's first call is slow, and is no part of the nodes' latency
                 feeder.infos[name](lens_message(camera.lens, messages.header(node.now(), name)))
             if refusal := feeder.arm():
                 raise InputError(f"the sprayer will not arm: {refusal}")

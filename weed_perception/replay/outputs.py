@@ -1,8 +1,6 @@
 """The files that a run writes as it goes."""
 
 import json
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import numpy as np
 from weed_perception.classes import Array
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
+from weed_perception.formats.background import Background
 from weed_perception.formats.bag_writer import BagWriter
 from weed_perception.formats.images import jpeg
 from weed_perception.pipeline import Frame
@@ -74,24 +73,16 @@ class Outputs(ExitStack):
         self._masks, self._video_camera, self._nozzles = folder / "masks", cameras[0], nozzles
         self._masks.mkdir()
         self._lines = self.enter_context((folder / "frames.jsonl").open("w"))
-        self._encoder = self.enter_context(ThreadPoolExecutor(1))
-        self._writing: deque[Future[None]] = deque()
-        self.callback(self._drain, 0)
+        self._writing = Background(_MASKS_IN_FLIGHT)
         self._bag = BagWriter(folder / "results") if request.write_mcap else None
         self._video = OverlayVideo(folder / "overlay.mp4") if request.write_video else None
-        for output in (self._bag, self._video):
+        for output in (self._bag, self._video, self._writing):
             if output:
                 self.callback(output.close)
 
-    def _drain(self, keep: int) -> None:
-        while len(self._writing) > keep:
-            self._writing.popleft().result()
-
     def add_frame(self, picture: Picture, rgb: Array, frame: Frame, now: float) -> None:
         observation = frame.observation
-        self._drain(_MASKS_IN_FLIGHT)
-        path = self._masks / f"{picture.name}.png"
-        self._writing.append(self._encoder.submit(_write_mask, path, observation))
+        self._writing.submit(_write_mask, self._masks / f"{picture.name}.png", observation)
         line = {
             "name": picture.name,
             "stamp": picture.stamp,

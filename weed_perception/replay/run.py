@@ -16,6 +16,7 @@ from weed_perception.scoring.drive_log import DriveLog
 from weed_perception.scoring.drive_report import write_drive_results
 from weed_perception.scoring.truth import Truth
 from weed_perception.spraying.camera import lens_spanning
+from weed_perception.spraying.interlocks import model_objection
 from weed_perception.spraying.motion import Odometry
 from weed_perception.spraying.status import Status
 from weed_perception.spraying.valves import ValveState
@@ -107,6 +108,9 @@ def run(
         model = replay.pipeline.observer.segmenter.identity()
         if recording.model and recording.model["sha256"] != model["sha256"]:
             recording.notes.append("this is not the model that ran when the bag was recorded")
+        refusal = model_objection(model["crop"], model["crop_risk"], settings.safety)
+        if refusal and replay.plans:
+            recording.notes.append(f"planned as if armed, but a robot would refuse: {refusal}")
         with result_folder(out, force) as folder:
             with Outputs(folder, request, settings.cameras, settings.boom.nozzles) as outputs:
                 replay.play(outputs, progress)

@@ -42,7 +42,8 @@ class Field:
     def window(self, layer: Array, corner_px: Iterable[int], size_px: Iterable[int]) -> Array:
         """Cut from `rgb` or `labels` a rectangle, given as (column, row), that may overhang."""
         (left, top), (width, height) = corner_px, size_px
-        band = layer[_mirrored(top, height, layer.shape[0])]
+        inside = top >= 0 and top + height <= len(layer)
+        band = layer[top : top + height] if inside else layer[_mirrored(top, height, len(layer))]
         if left >= 0 and left + width <= layer.shape[1]:
             return band[:, left : left + width]
         return band.take(_mirrored(left, width, layer.shape[1]), axis=1)

@@ -42,7 +42,9 @@ class FlatCamera:
 
         self._ground, self._leaves = plane(0), plane(conditions.plant_height)
         low, high = self._ground.min(axis=(0, 1)), self._ground.max(axis=(0, 1))
-        self.reach_x = float(high[0])
+        pinhole = lens.model != "equidistant" and not any(lens.distortion)
+        below_horizon = np.abs(slopes).max() * mount.xyz[2] < _HORIZON_M
+        self._is_projective = pinhole and below_horizon and not conditions.readout
         self._corners = np.array([[x, y] for x in (low[0], high[0]) for y in (low[1], high[1])])
         self._corners = np.vstack([self._corners, mount.xyz[:2]])
 
@@ -81,14 +83,23 @@ class FlatCamera:
         half = self._conditions.readout / 2
         corners = np.vstack([self._field_pixels(time + t, self._corners) for t in {-half, half}])
         low = np.floor(corners.min(axis=0)).astype(int) - 1
-        window = self._field.window(layer, low, np.ceil(corners.max(axis=0)).astype(int) + 2 - low)
+        rows = int(corners[:, 1].max()) + 3 - low[1]
+        low[0] = 0  # OpenCV mirrors the sides by itself, but takes no more than 32767 rows
+        window = self._field.window(layer, low, (layer.shape[1], rows))
+        options = {"flags": interpolation | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REFLECT}
 
-        def lookup(moment: float) -> Array:
+        def to_window(moment: float) -> Array:
             origin, x, y = self._field_pixels(moment, np.array([[0, 0], [1, 0], [0, 1]]))
-            return cv2.transform(plane, np.column_stack([x - origin, y - origin, origin - low]))
+            return np.column_stack([x - origin, y - origin, origin - low])
 
-        where = lookup(time - half)
+        if self._is_projective:  # the usual case, at a third of the cost
+            width, height = size = self.lens.width, self.lens.height
+            pixels = np.array([[0, 0], [width - 1, 0], [0, height - 1], [width - 1, height - 1]])
+            placed = cv2.transform(plane[pixels[:, 1], pixels[:, 0]][None], to_window(time))
+            warp = cv2.getPerspectiveTransform(pixels.astype(np.float32), placed)
+            return cv2.warpPerspective(window, warp, size, **options)
+        where = cv2.transform(plane, to_window(time - half))
         if half:
             lateness = np.linspace(0, 1, len(plane), dtype=np.float32)[:, None, None]
-            where += (lookup(time + half) - where) * lateness
+            where += (cv2.transform(plane, to_window(time + half)) - where) * lateness
         return cv2.remap(window, where, None, interpolation, borderMode=cv2.BORDER_REFLECT)

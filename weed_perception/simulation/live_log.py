@@ -92,7 +92,8 @@ class LiveLog:
         log.truth = scenario.truth.shifted(self.start)
         odometry = ((self.start + t, e) for t, e in scenario.events() if isinstance(e, Odometry))
         frames = ((self.start + frame.capture.time, frame) for frame in self._frames.values())
-        statuses = (s for s in self._statuses if 0 <= s[0] - self.start <= scenario.duration)
+        during = (s for s in self._statuses if 0 <= s[0] - self.start <= scenario.duration)
+        statuses = sorted(during, key=lambda timed: timed[0])  # two nodes publish them
         streams: list[Any] = [odometry, frames, statuses, self._valves]
         for now, event in heapq.merge(*streams, key=lambda timed: timed[0]):
             match event:

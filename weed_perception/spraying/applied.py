@@ -8,7 +8,7 @@ import numpy as np
 from weed_perception.classes import Array
 from weed_perception.settings import Settings
 from weed_perception.spraying.ground_map import GroundMap
-from weed_perception.spraying.motion import Forecast, Motion
+from weed_perception.spraying.motion import Forecast
 from weed_perception.spraying.schedule import Pulse
 
 CAPACITY = 20_000  # plans during which a valve was open: over ten minutes of steady spraying
@@ -20,8 +20,10 @@ class Applied:
 
     def __init__(self, settings: Settings) -> None:
         boom = settings.boom
-        self._nozzles = [complex(boom.x, y) for y in boom.positions]
-        self._delays = [settings.per_nozzle(name) for name in ("open_delay", "close_delay")]
+        delays = (settings.per_nozzle(name) for name in ("open_delay", "close_delay"))
+        self._nozzles = list(
+            zip((complex(boom.x, y) for y in boom.positions), *delays, strict=True)
+        )
         self._half_length = boom.spray_length / 2
         self._reach = abs(boom.x) + max(abs(y) for y in boom.positions) + boom.spray_width
         # Only the middle of a strip is marked, so that it does not block the lane next to it.
@@ -33,15 +35,18 @@ class Applied:
         self._next = 0
         self._recalled_at = -math.inf
 
-    def record(self, pulses: Iterable[Pulse], since: float, path: Forecast, motion: Motion) -> None:
+    def record(self, pulses: Iterable[Pulse], since: float, path: Forecast) -> None:
         """Keep what `pulses` sprayed between `since` and the start of `path`."""
         now, segments = path.start.stamp, []
         for nozzle, start, end in pulses:
             if start < now and end > since:
-                signal = max(start, since), min(end, now)
-                liquid = (t + delay[nozzle] for t, delay in zip(signal, self._delays, strict=True))
-                ends = zip(liquid, (-self._half_length, self._half_length), strict=True)
-                segments.append([motion.at(t).place(self._nozzles[nozzle] + x) for t, x in ends])
+                point, open_delay, close_delay = self._nozzles[nozzle]
+                velocity = path.start.velocity + 1j * path.start.yaw_rate * point
+                first = (
+                    point + velocity * (max(start, since) + open_delay - now) - self._half_length
+                )
+                last = point + velocity * (min(end, now) + close_delay - now) + self._half_length
+                segments.append((path.start.place(first), path.start.place(last)))
         if segments:
             self._segments[self._next : self._next + 1] = [np.array(segments)]
             self._positions[self._next] = path.start.position

@@ -40,6 +40,8 @@ class CameraView:
         edge = np.linspace(0, 1, 32, endpoint=False)
         rim = np.concatenate([edge, 1 + 1j * edge, 1 + 1j - edge, 1j - 1j * edge])
         self.outline = self._ground(rim.real * lens.width - 0.5, rim.imag * lens.height - 0.5)
+        if not np.isfinite(self.outline).all():
+            raise InputError("the lens's distortion cannot be undone at the image's edge")
         a, b, c = self._ground(lens.cx + np.array([0, 1, 0]), lens.cy + np.array([0, 0, 1]))
         self._centre_m_per_px = math.sqrt(abs(((b - a).conjugate() * (c - a)).imag))
         # The middles of the image's edges bound the stretch of ground that every lane gets to see.
@@ -101,8 +103,8 @@ class CameraView:
             self.size,
             cv2.CV_32FC1,
         )
-        uv = np.nan_to_num(np.dstack([u, v])).round().clip(0, (shape[1] - 1, shape[0] - 1))
-        return np.asarray(uv, np.int16)
+        u, v = u.clip(0, shape[1] - 1, u), v.clip(0, shape[0] - 1, v)
+        return cv2.convertMaps(u, v, cv2.CV_16SC2, nninterpolation=True)[0]
 
     def top_view(self, image: Array) -> Array:
         """Project an image of any resolution. Ground out of sight is 0."""

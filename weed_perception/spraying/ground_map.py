@@ -3,31 +3,33 @@
 import cmath
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from weed_perception.classes import CROP, SOIL, WEED, Array
+from weed_perception.classes import Array
 from weed_perception.errors import InputError
 from weed_perception.settings import Settings
 from weed_perception.spraying.camera import CameraView
 from weed_perception.spraying.motion import Odometry
-from weed_perception.vision.observation import Observation
+from weed_perception.spraying.sights import (
+    CLASS_BITS,
+    CONFIDENCE_BITS,
+    CROP_SIGHT,
+    SOIL_SIGHT,
+    SURE_CROP_SIGHT,
+    WEED_SIGHT,
+)
 
 # A cell's flags.
 UNSEEN, VETOED, WETTED, SURE_CROP, NEAR_CROP, NEAR_WEED = (1 << bit for bit in range(6))
 FORBIDDEN = UNSEEN | VETOED | WETTED | NEAR_CROP
 
-# A sight is one byte: the class in the top two bits, then six bits of confidence. They rank so
-# that a maximum filter keeps crop over weed over soil over out of sight (0).
-SOIL_SIGHT, WEED_SIGHT, CROP_SIGHT = 64, 128, 192
-_RANK = np.full(256, CROP_SIGHT, np.uint8)
-_RANK[[SOIL, WEED, CROP]] = SOIL_SIGHT, WEED_SIGHT, CROP_SIGHT
-
 MAX_CELLS = 16384  # a side
-SURE = 0.9
 _EVEN = 128  # votes are bytes, and this is a tie
+_BLANK = np.array([UNSEEN, _EVEN, _EVEN], np.uint8)[:, None, None]  # flags, weed and crop votes
 _SLACK_M = 0.6
 _ROUNDING_CELLS = 0.4  # added to the buffer; the maximum filter on sights adds most of a cell more
 _ROLL_CELLS = 64
@@ -35,54 +37,18 @@ _ROLL_CELLS = 64
 
 def _tables() -> tuple[Array, Array, Array]:
     sight = np.arange(256)
-    rank, confidence = sight & 192, (sight & 63) / 63
+    rank, confidence = sight & CLASS_BITS, (sight & CONFIDENCE_BITS) / CONFIDENCE_BITS
     is_soil, is_weed, is_crop = (rank == value for value in (SOIL_SIGHT, WEED_SIGHT, CROP_SIGHT))
     # One view in eight carries a weed: small ones are missed far more often than imagined.
     weed = (
         np.select([is_weed, is_soil, is_crop], [24 * confidence, 16 * (1 - confidence), 0], 3) - 3
     )
     crop = np.select([is_crop, is_soil | is_weed], [6, -4], 0)
-    flags = np.where(is_crop & (confidence >= SURE), SURE_CROP, 0) | np.where(rank, 0, UNSEEN)
+    flags = np.where(sight >= SURE_CROP_SIGHT, SURE_CROP, 0) | np.where(rank, 0, UNSEEN)
     return (_EVEN + weed).round().astype("u1"), (_EVEN + crop).astype("u1"), flags.astype("u1")
 
 
 _WEED_VOTE, _CROP_VOTE, _SIGHT_FLAGS = _tables()
-
-
-def sights(observation: Observation, view: CameraView, settings: Settings) -> Array:
-    """An observation as a top view of sights, which a held one leaves without plants."""
-    if observation.hold_reason:
-        return view.footprint * np.uint8(SOIL_SIGHT + 63)
-    coded = cv2.LUT(observation.classes, _RANK) | (observation.confidence >> 2)
-    # Each cell gets the worst of the pixels it covers, so that no thin stem slips between cells.
-    top = cv2.dilate(view.top_view(coded), None)
-    spray = settings.spray
-    if not (spray.crop_height or spray.weed_height):
-        return top
-    crop = _over_heights(top * (top >= CROP_SIGHT), view, spray.crop_height)
-    weed = _over_heights(top * (top & 192 == WEED_SIGHT), view, spray.weed_height)
-    # Near the edge of the view, crop could stand over seen ground and yet be out of sight.
-    certain = _raised(top, view, spray.crop_height) > 0
-    return np.asarray(np.maximum(np.maximum(top, weed) * certain, crop))
-
-
-def _raised(top: Array, view: CameraView, height: float) -> Array:
-    """Move each pixel to where it stands if it is `height` above the ground."""
-    shrink = 1 - height / view.height
-    shift = (view.nadir - view.origin) / view.pixel * (1 - shrink)
-    warp = np.array([[shrink, 0, shift.real], [0, shrink, shift.imag]])
-    return cv2.warpAffine(top, warp, view.size, flags=cv2.INTER_NEAREST)
-
-
-def _over_heights(top: Array, view: CameraView, height: float) -> Array:
-    """Smear over all heights up to `height`, in steps that halve until they move a few cells."""
-    left = 1 - height / view.height
-    reach_px = np.abs(view.outline - view.nadir).max() / view.pixel
-    steps = max(math.ceil(math.log2((1 - left) * reach_px / 4 + 1)), 1) if height else 0
-    for step in range(steps):
-        shrink = left ** (2**step / (2**steps - 1))
-        top = cv2.max(top, _raised(top, view, view.height * (1 - shrink)))
-    return top
 
 
 @lru_cache(maxsize=64)
@@ -90,6 +56,10 @@ def _disc(radius_squared: int) -> Array:
     reach = math.isqrt(radius_squared)
     y, x = np.ogrid[-reach : reach + 1, -reach : reach + 1]
     return np.asarray(x * x + y * y <= radius_squared, np.uint8)
+
+
+def _above(values: Array, limit: int) -> Array:
+    return cv2.threshold(values, limit, 255, cv2.THRESH_BINARY)[1]
 
 
 def _grown(mask: Array, radius: float) -> Array:
@@ -111,14 +81,15 @@ class GroundMap:
         tips = [complex(boom.x, y) for y in (boom.positions[0], boom.positions[-1])]
         points = np.concatenate([tips, *(view.outline for view in views)])
         self._middle = complex(boom.x + points.real.max(), sum(tips).imag) / 2
-        self.radius = float(np.abs(points - self._middle).max()) + boom.spray_width + _SLACK_M
+        self.radius = float(np.abs(points - self._middle).max()) + _SLACK_M
+        self.radius += boom.spray_width + 2 * boom.spray_length
+        self.sight = float(points.real.max()) - boom.x  # how far ahead of the boom any camera sees
         self._side = 2 * (math.ceil(self.radius / self.cell) + _ROLL_CELLS + 1)
         if self._side > MAX_CELLS:
             raise InputError(
                 f"the rig needs a map {2 * self.radius:.0f} m wide; raise spray.map_cell"
             )
-        self._blank = UNSEEN, _EVEN, _EVEN
-        self._layers = [np.full((self._side,) * 2, value, np.uint8) for value in self._blank]
+        self._layers = np.full((len(_BLANK), self._side, self._side), _BLANK)
         self._low = self._corner(pose)
 
     def _corner(self, pose: Odometry) -> list[int]:
@@ -131,8 +102,7 @@ class GroundMap:
             if abs(shift) >= _ROLL_CELLS:
                 start = min(wanted, self._low[axis])
                 for strip, _ in self._pieces(start, min(abs(shift), self._side)):
-                    for layer, blank in zip(self._layers, self._blank, strict=True):
-                        layer.swapaxes(0, axis)[strip] = blank
+                    self._layers.swapaxes(1, 1 + axis)[:, strip] = _BLANK
                 self._low[axis] = wanted
 
     def _pieces(self, start: int, count: int) -> Iterator[tuple[slice, slice]]:
@@ -143,9 +113,17 @@ class GroundMap:
         if first < count:
             yield slice(0, count - first), slice(first, count)
 
-    def _blocks(self, corner: Array, shape: Array) -> list[tuple[tuple[slice, slice], ...]]:
+    @contextmanager
+    def _patches(self, corner: Array, shape: Array) -> Iterator[Array]:
+        """Lend a rectangle of each layer in one piece, although it may wrap, and put it back."""
         rows, columns = (list(self._pieces(int(corner[i]), int(shape[i]))) for i in (0, 1))
-        return [tuple(zip(row, column, strict=True)) for row in rows for column in columns]
+        blocks = [((..., r[0], c[0]), (..., r[1], c[1])) for r in rows for c in columns]
+        patches = np.empty((len(self._layers), *shape), np.uint8)
+        for in_layers, in_patches in blocks:
+            patches[in_patches] = self._layers[in_layers]
+        yield patches
+        for in_layers, in_patches in blocks:
+            self._layers[in_layers] = patches[in_patches]
 
     def insert(
         self, top: Array, view: CameraView, pose: Odometry, held: bool, extra_buffer: float
@@ -163,37 +141,25 @@ class GroundMap:
             return
         rows, columns = (high - low).tolist()
         step = self.cell / view.pixel / turn
-        first = (
-            (complex(low[1], low[0]) * self.cell - pose.position) / turn - view.origin
-        ) / view.pixel
+        corner = (complex(low[1], low[0]) * self.cell - pose.position) / turn
+        first = (corner - view.origin) / view.pixel
         warp = np.array([[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]])
-        seen = cv2.warpAffine(
-            top, warp, (columns, rows), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        )
+        nearest = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+        seen = cv2.warpAffine(top, warp, (columns, rows), flags=nearest)
 
-        blocks = self._blocks(low, high - low)
-        flags, weed, crop = patches = np.empty((3, rows, columns), np.uint8)
-        for layer, patch in zip(self._layers, patches, strict=True):
-            for in_layer, in_patch in blocks:
-                patch[in_patch] = layer[in_layer]
-        if held:
-            flags |= cv2.compare(seen, 0, cv2.CMP_GT) & VETOED
-        else:
+        with self._patches(low, high - low) as (flags, weed, crop):
+            if held:
+                flags |= _above(seen, 0) & VETOED
+                return
             news = cv2.LUT(seen, _SIGHT_FLAGS)
-            flags[:] = (flags | news & SURE_CROP) & (news | 255 - UNSEEN)
+            flags[:] = (flags | (news & SURE_CROP)) & (news | (255 - UNSEEN))
             cv2.addWeighted(weed, 1, cv2.LUT(seen, _WEED_VOTE), 1, -_EVEN, weed)
             cv2.addWeighted(crop, 1, cv2.LUT(seen, _CROP_VOTE), 1, -_EVEN, crop)
-            is_crop = cv2.compare(flags & SURE_CROP, 0, cv2.CMP_GT) | cv2.compare(
-                crop, _EVEN, cv2.CMP_GT
-            )
-            near = _grown(is_crop, buffer) & NEAR_CROP
-            near |= _grown(cv2.compare(weed, _EVEN, cv2.CMP_GT), margin) & NEAR_WEED
+            near = _grown(_above(flags & SURE_CROP, 0) | _above(crop, _EVEN), buffer) & NEAR_CROP
+            near |= _grown(_above(weed, _EVEN), margin) & NEAR_WEED
             # The rim cannot see the plants beyond it, and keeps what it had.
             inner = np.s_[reach : rows - reach, reach : columns - reach]
-            flags[inner] = flags[inner] & 255 - NEAR_CROP - NEAR_WEED | near[inner]
-        for layer, patch in zip(self._layers, patches, strict=True):
-            for in_layer, in_patch in blocks:
-                layer[in_layer] = patch[in_patch]
+            flags[inner] = (flags[inner] & (255 - NEAR_CROP - NEAR_WEED)) | near[inner]
 
     def _cells(self, points: Array) -> tuple[Array, tuple[Array, Array]]:
         y, x = (np.rint(part / self.cell).astype(int) for part in (points.imag, points.real))
@@ -212,7 +178,7 @@ class GroundMap:
     def sweep(self, positions: Array, headings: Array, points: Array) -> Array:
         """Flags under `points` of base_link at a series of poses, shaped (points, poses).
 
-        The poses must keep the points within `radius`.
+        The poses must lie within `sight`, beyond which the map wraps onto other ground.
         """
         period = self._side * self.cell
         start = complex(positions[0].real % period, positions[0].imag % period)

@@ -176,7 +176,8 @@ class Motion:
         here = _between(start, end, time - start.stamp)
         there = _between(start, end, end.stamp - start.stamp)
         position = here.position + share * (end.position - there.position)
-        return replace(here, position=position, yaw=here.yaw + share * (end.yaw - there.yaw))
+        yaw = here.yaw + share * (end.yaw - there.yaw)
+        return Odometry(time, position, yaw, here.velocity, here.yaw_rate)
 
     def ahead(self, time: float) -> "Forecast":
         pose, (last, acceleration) = self.at(time), self.trend()

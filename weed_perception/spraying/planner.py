@@ -12,15 +12,15 @@ import numpy as np
 from weed_perception.classes import FALLOW, SMALLEST_WEED_M2, Array
 from weed_perception.errors import InputError
 from weed_perception.settings import Settings
-from weed_perception.spraying import ground_map
 from weed_perception.spraying.applied import Applied
 from weed_perception.spraying.boom import COMMAND_LEAD_S, Boom
 from weed_perception.spraying.camera import Cameras, CameraView
 from weed_perception.spraying.crop_watch import CropWatch
-from weed_perception.spraying.ground_map import CROP_SIGHT, WEED_SIGHT, GroundMap
+from weed_perception.spraying.ground_map import UNSEEN, GroundMap
 from weed_perception.spraying.interlocks import CameraWatch, OdometryWatch, model_objection
 from weed_perception.spraying.motion import Forecast, Motion, Odometry
 from weed_perception.spraying.schedule import VALID_S, Pulse, Schedule
+from weed_perception.spraying.sights import CLASS_BITS, CROP_SIGHT, WEED_SIGHT, top_sights
 from weed_perception.spraying.status import DISARMED, HOLDING, SPRAYING, Status
 from weed_perception.vision.observation import Observation
 
@@ -141,7 +141,7 @@ class Planner:
         if run and now - run.motion.last_stamp <= 2 * self._settings.safety.odometry_timeout:
             path = run.motion.ahead(now)
             run.ground.follow(path.start)
-            run.applied.record(sent, before.stamp, path, run.motion)
+            run.applied.record(sent, before.stamp, path)
             if path.speed < self._settings.spray.min_speed:
                 run.applied.interrupt()
             while run.waiting and self._is_due(run, *run.waiting[0], path):
@@ -175,7 +175,7 @@ class Planner:
             run.motion.at(frame.stamp),
             self._settings.boom,
         )
-        top = ground_map.sights(frame, view, self._settings)
+        top = top_sights(frame, view, self._settings)
         if not frame.hold_reason:
             length = view.far_x - view.near_x
             fresh = min(abs(pose.position - run.last_views.get(camera, pose.position)), length)
@@ -199,12 +199,12 @@ class Planner:
         reached = self._settings.boom.x + path.speed * delay
         if reached < view.origin.real or not self._armed:
             return
-        is_weed = (top & 192 == WEED_SIGHT).view(np.uint8)
+        is_weed = (top & CLASS_BITS == WEED_SIGHT).view(np.uint8)
         _, _, stats, centres = cv2.connectedComponentsWithStats(is_weed)
         weeds = view.origin + (centres[1:] @ (1, 1j)) * view.pixel
         large = stats[1:, cv2.CC_STAT_AREA] * view.pixel**2 >= SMALLEST_WEED_M2
         late = pose.position + weeds[large & (weeds.real < reached)] * cmath.exp(1j * pose.yaw)
-        self._weeds_late += int(np.count_nonzero(run.ground.flags_at(late) & ground_map.UNSEEN))
+        self._weeds_late += int(np.count_nonzero(run.ground.flags_at(late) & UNSEEN))
 
     def _max_speed(self) -> float:
         """The speed above which ground slips between frames, or reaches the boom unplanned."""

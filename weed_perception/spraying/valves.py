@@ -63,12 +63,10 @@ class Valves:
         is_open = frozenset(pulse.nozzle for pulse in pulses if pulse.open <= now < pulse.close)
         if (is_open, self._refusal) == (self.state.open, self.state.reason):
             return False
-        switched = is_open ^ self.state.open
-        due = [
-            p.open if now < p.close else p.close
-            for p in pulses
-            if p.nozzle in switched and p.open <= now
-        ]
+        due = (
+            max((t for p in pulses if p.nozzle == nozzle for t in p[1:] if t <= now), default=now)
+            for nozzle in is_open ^ self.state.open
+        )
         self.state = ValveState(now, is_open, now - min(due, default=now), self._refusal)
         return True
 

@@ -32,13 +32,20 @@ def find_plants(observation: Observation) -> list[Plant]:
     breaks[::columns] = True
     starts = np.flatnonzero(breaks)
     lengths = np.diff(starts, append=flat.size)
-    sums = np.add.reduceat(observation.confidence.ravel(), starts, dtype=np.uint32)
+    starts, lengths = starts[is_plant := flat[starts] > 0], lengths[is_plant]
+    if not len(starts):
+        return []
+    confidence = observation.confidence.ravel()[flat > 0]
+    sums = np.add.reduceat(confidence, lengths.cumsum() - lengths, dtype=np.uint32)
+    region_type = cv2.CV_16U if flat.size < 3 * 2**16 else cv2.CV_32S
     scale = np.tile(np.divide(observation.source_size, (columns, rows)), 2)
 
     plants = []
     for class_id in PLANTS.values():
         runs = flat[starts] == class_id
-        count, regions = cv2.connectedComponents((classes == class_id).view(np.uint8))
+        count, regions = cv2.connectedComponents(
+            (classes == class_id).view(np.uint8), ltype=region_type
+        )
         region = regions.ravel()[starts[runs]]
         y, x = np.divmod(starts[runs], columns)
         area = np.bincount(region, lengths[runs], count)

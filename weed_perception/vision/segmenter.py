@@ -36,6 +36,7 @@ def open_session(graph: bytes, inference: Inference) -> onnxruntime.InferenceSes
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = inference.threads
     options.log_severity_level = 3
+    options.enable_mem_pattern = False  # it would keep a second copy of every buffer
     # Spinning between frames would take the cores from the planner and the valve driver.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(graph, options, inference.providers)
