@@ -6,7 +6,7 @@ ROS_ENV := PATH="$(BIN):$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$
 # Files are linked into the venv one by one, so the build follows the folders that list them.
 LISTINGS := config launch msg $(shell find weed_perception -type d -not -name __pycache__)
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test test-oldest lint bench
 
 setup: .venv/built
 
@@ -40,6 +40,14 @@ demo: setup
 
 test: setup .venv/tools
 	"$(BIN)/pytest"
+
+# Robots have older libraries than laptops. This installs the package as pip users get it.
+test-oldest:
+	$(PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/pip install --quiet --no-compile . pytest hypothesis onnx \
+	  'numpy==1.26.*' 'opencv-python-headless==4.8.*' 'onnxruntime==1.17.*'
+	.venv-oldest/bin/pytest test/formats test/vision test/spraying test/simulation \
+	  test/replay -k 'not scheduler'
 
 lint: setup .venv/tools
 	"$(BIN)/ruff" check . resource/node

@@ -1,5 +1,6 @@
 """The nodes as child processes that talk only to each other and to their parent."""
 
+import json
 import os
 import re
 import secrets
@@ -12,7 +13,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
-from ruamel.yaml import YAML
 
 from weed_perception.errors import InputError
 from weed_perception.nodes.graph import NodeSpec
@@ -78,11 +78,9 @@ class LocalGraph:
 
     def start(self, name: str) -> None:
         node, folder = self._nodes[name], Path(self._folder.name)
-        yaml = YAML(typ="safe")
-        yaml.representer.add_representer(
-            str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"')
-        )
-        yaml.dump({"/**": {"ros__parameters": node.parameters}}, folder / f"{name}.yaml")
+        # JSON is YAML in which no string can be taken for a number.
+        parameters = json.dumps({"/**": {"ros__parameters": node.parameters}}, ensure_ascii=False)
+        (folder / f"{name}.yaml").write_text(parameters, "utf-8")
         command = [sys.executable, "-m", "weed_perception.nodes.process", name, "--ros-args"]
         command += ["--params-file", f"{name}.yaml"]
         for old, new in [("__ns", node.namespace or "/"), *node.remappings]:

@@ -55,12 +55,15 @@ class ValveDriver(SprayerNode):
             self._news.notify()
 
     def _run(self) -> None:
+        # Simulated time moves in steps, and waiting for less than one would spin.
+        shortest_sleep = 0.001 if self.settings.use_sim_time else 0
         with self._news:
             try:
                 while not self._stopping:
                     now = self.now()
                     self._switch(now)
-                    self._news.wait(min(self._valves.next_edge(now) - self.now(), _LONGEST_SLEEP_S))
+                    left = self._valves.next_edge(now) - self.now()
+                    self._news.wait(min(max(left, shortest_sleep), _LONGEST_SLEEP_S))
             finally:
                 self._valves.refuse("the valve driver has stopped")
                 self._switch(self.now())

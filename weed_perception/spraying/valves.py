@@ -50,7 +50,8 @@ class Valves:
             yield from pulse[1:]
 
     def next_edge(self, now: float) -> float:
-        return min((edge for edge in self._edges() if edge > now), default=math.inf)
+        edges = () if self._refusal else self._edges()
+        return min((edge for edge in edges if edge > now), default=math.inf)
 
     def switch(self, now: float, steady: float) -> bool:
         """Bring `state` up to date, and say whether it changed."""

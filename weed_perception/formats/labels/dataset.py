@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -16,12 +15,12 @@ from weed_perception.formats.labels.discovery import (
     find_entries,
     is_image,
     is_mask,
+    split_named,
     walk,
 )
 from weed_perception.formats.labels.names import ClassMap
 from weed_perception.formats.labels.shapes import Drawing, Entry, Labels
 
-_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _ROLE_FOLDERS = MASK_FOLDERS | {"images", "jpegimages"}
 _CLEARLY_GREENER = 4.0  # grey levels of excess green
 
@@ -65,11 +64,6 @@ def labels_for(entry: Entry, rgb: Array, rotation_tag: int = 1) -> Labels:
     return fitting[0]
 
 
-def _split(words: Iterable[str]) -> str | None:
-    found = (re.fullmatch(r"([a-z]+)\d*", word.lower()) for word in words)
-    return next((_SPLITS[m[1]] for m in found if m and m[1] in _SPLITS), None)
-
-
 def _place(path: Path, root: Path) -> set[str]:
     return {part.lower() for part in path.relative_to(root).parts[:-1]} - _ROLE_FOLDERS
 
@@ -93,13 +87,22 @@ def _photo_of(entry: Entry, root: Path, by_name: dict[str, list[Path]]) -> Path 
     return ranked[0] if ranked else None
 
 
+def _root(folder: Path) -> Path:
+    """Given `images` or `images/test`, the labels are in a folder beside `images`."""
+    for images in (folder, folder.parent) if split_named([folder.name]) else (folder,):
+        if images.name.lower() == "images" and any(
+            path.name.lower() in MASK_FOLDERS for path in images.parent.iterdir()
+        ):
+            return images.parent
+    return folder
+
+
 def read_dataset(folder: Path, classes: ClassMap) -> tuple[list[LabelledPhoto], list[str]]:
     """Pair photographs with labels. The notes say what was left out."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    # In the YOLO layout a split is images/test, and its labels are two folders up.
     folder = folder.absolute()
-    root = next((p.parent for p in (folder, folder.parent) if p.name.lower() == "images"), folder)
+    root = _root(folder)
     files = walk(root)
     photos = [file for file in files if is_image(file) and not is_mask(file, root)]
     if not photos:
@@ -128,7 +131,7 @@ def read_dataset(folder: Path, classes: ClassMap) -> tuple[list[LabelledPhoto], 
     for photo in filter(entries.__contains__, wanted):
         relative, file = photo.relative_to(folder), entries[photo].file
         words = [*relative.parts[:-1], *(file.stem.split("_") if "instances" in file.stem else [])]
-        labelled.append(LabelledPhoto(str(relative), photo, entries[photo], _split(words)))
+        labelled.append(LabelledPhoto(str(relative), photo, entries[photo], split_named(words)))
     if not labelled:
         raise InputError(f"{folder}: none of its photographs has labels")
     skipped = [photo.name for photo in wanted if photo not in entries]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,13 @@ from weed_perception.formats.labels.yolo import yolo_entry
 MAX_FILES = 500_000
 MASK_FOLDERS = {"masks", "mask", "labels", "annotations", "segmentationclass"}
 _NOT_PHOTOS = {"segmentationobject", "segmentationclassvisualization", "__macosx"}
+_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _MASK_ENDING = re.compile(r"[_-](mask|label|annotation)$", re.IGNORECASE)
+
+
+def split_named(words: Iterable[str]) -> str | None:
+    found = (re.fullmatch(r"([a-z]+)\d*", word.lower()) for word in words)
+    return next((_SPLITS[m[1]] for m in found if m and m[1] in _SPLITS), None)
 
 
 def walk(root: Path) -> list[Path]:
@@ -41,8 +48,8 @@ def is_mask(path: Path, root: Path) -> bool:
 
 
 def _load_names(root: Path, files: list[Path], classes: ClassMap) -> None:
-    """Take class names from inside the folder, or else from beside it: it may be one split."""
-    beside = [root.absolute().parent / name for name in NAME_FILES]
+    """Take class names from inside the folder, or else from beside it if it is one split."""
+    beside = [root.absolute().parent / name for name in NAME_FILES if split_named([root.name])]
     found = [file for file in files if file.name.lower() in NAME_FILES]
     for file in found or [file for file in beside if file.is_file()]:
         for key, name in read_names(file).items():
