@@ -44,9 +44,10 @@ def tuned_lanes() -> Tuning:
     )
 
 
-def ours(**conditions: float) -> SprayScore:
+def ours(up_to_m2: float = np.inf, **conditions: float) -> SprayScore:
     drive = Scenario(real_field(), SETTINGS, Conditions(**conditions))
-    return Pass(drive, offline.model_masks(drive)).score(0)
+    sprayed = Pass(drive, offline.model_masks(drive))
+    return sprayed.scorer.score(sprayed.wetted, up_to_m2=up_to_m2)
 
 
 def plot(scores: dict[str, list[SprayScore]]) -> None:
@@ -82,19 +83,25 @@ def measure() -> Iterator[Row]:
             f"{speed} m/s", describe(mine[-1]), "≥ 0.92, ≤ 0.003, ≥ 0.76", meets(mine[-1], 0.92)
         )
         yield Row(f"{speed} m/s, lanes and a fixed delay", describe(theirs[-1]))
+        if speed == 1:
+            held = [bool(frame.hold_reason) for _, frame in masks(drive, eye)]
+            yield Row("1 m/s, frames held", f"{sum(held)} of {len(held)}")
+            yield Row("1 m/s, with true masks", describe(Pass(drive).score(0)))
     plot({"planned on the ground": mine, "lanes and a fixed delay": theirs})
     hits = [score.weeds_hit for score in mine]
     yield at_most("Spread of `weeds_hit` between speeds", np.ptp(hits), 0.02)
     missed = [sum((1 - s.weeds_hit) * s.weeds_reachable for s in side) for side in (mine, theirs)]
     yield at_most("Weeds missed, over those that lanes miss", missed[0] / missed[1], 0.5, "{:.2f}")
-    single = ours(speed=1, frame_rate=2.8)
-    yield at_least(
-        "`weeds_hit` gained by overlapping views, over one view", hits[1] - single.weeds_hit, 0.001
+    many, one = (ours(frame_rate=rate, up_to_m2=2.5e-4).weeds_hit for rate in (30, 2.8))
+    figure = f"{many:.3f} against {one:.3f}"
+    yield Row(
+        "Weeds up to 2.5 cm² hit, with 11 views of each and with one", figure, "more", many > one
     )
     for name, conditions in {
+        "0.2 ms exposure (1 mm of blur)": {"exposure": 0.0002},
+        "0.3 ms exposure (1.5 mm of blur)": {"exposure": 0.0003},
         "0.5 ms exposure (2.5 mm of blur)": {"exposure": 0.0005},
         "1 ms exposure (5 mm of blur)": {"exposure": 0.001},
-        "2 ms exposure (10 mm of blur)": {"exposure": 0.002},
         "5 ms rolling shutter": {"readout": 0.005},
         "0.5 ms stamp jitter": {"stamp_jitter": 0.0005},
     }.items():

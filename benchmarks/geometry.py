@@ -19,7 +19,7 @@ def drives(on: Field) -> Iterator[Scenario]:
         extra = {"turn": {"radius": 3}, "ramp": {"end_speed": {0.3: 3, 2: 5, 8: 6}[speed]}}.get(
             path, {}
         )
-        yield scenario(mount, on, speed=speed, view_width=0.64, image_size=(640, 480), **extra)
+        yield scenario(mount, on, speed=speed, view_width=0.8, image_size=(800, 450), **extra)
 
 
 def edge_errors(drive: Scenario) -> list[float]:

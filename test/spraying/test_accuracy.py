@@ -100,6 +100,13 @@ def test_no_pulse_enters_the_buffer_or_breaks_a_valve_s_limits(
         assert (np.diff(edges)[1::2] >= valve[3]).all()
 
 
+def test_pulses_that_follow_closely_are_not_cut_below_min_on():
+    drive = scenario(on=field(52, 6.0, 200), speed=8)
+    pulses = [pulse for pulse in Pass(drive).outcome.pulses if pulse.close < drive.duration]
+    assert len(pulses) > 300
+    assert min(pulse.close - pulse.open for pulse in pulses) >= 0.01
+
+
 def test_rtk_odometry_is_noisy_late_and_far_from_the_origin():
     sprayed = Pass(scenario(on=field(3, 5.0), speed=1.5, rtk=True))
     assert "odometry jumped" not in sprayed.reasons

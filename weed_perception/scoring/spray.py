@@ -159,15 +159,19 @@ class SprayScorer:
         ]
         return pixels
 
-    def score(self, wetted: Array, extra_buffer: float = 0.0) -> SprayScore:
-        """`extra_buffer` counts only the weeds that are reachable with that much more buffer."""
-        reachable = self._reachable(extra_buffer)
+    def score(
+        self, wetted: Array, extra_buffer: float = 0.0, up_to_m2: float = math.inf
+    ) -> SprayScore:
+        """`extra_buffer` counts only the weeds that are reachable with that much more buffer,
+        and `up_to_m2` only those no larger."""
+        counted = self._counts & (self._weed_areas * self.truth.m_per_px**2 <= up_to_m2)
+        reachable = self._reachable(extra_buffer) & counted
         count = int(reachable.sum())
         crop = (self.truth.labels == CROP) & self.under_boom
         return SprayScore(
             weeds_hit=int((self._half_wetted(wetted) & reachable).sum()) / count if count else None,
             weeds_reachable=count,
-            weeds_unreachable=int(self._counts.sum()) - count,
+            weeds_unreachable=int(counted.sum()) - count,
             crop_wetted=_share(wetted, crop),
             saving=self.saving(wetted),
         )

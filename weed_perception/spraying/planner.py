@@ -156,7 +156,9 @@ class Planner:
         else:
             state, reason = SPRAYING, self._notice(speed, max_speed)
             run.applied.recall(run.ground, path)
-            pulses = self._boom.pulses(run.ground, path, self._begun)
+            # A pulse may still be ending while its nozzle's next one is too close to be recalled.
+            pulses = [p for p in sent if p.open <= now < p.close and p != self._begun[p.nozzle]]
+            pulses += self._boom.pulses(run.ground, path, self._begun)
         # A pulse that this plan leaves out ends now.
         self._begun = {n: p._replace(close=min(p.close, now)) for n, p in self._begun.items()}
         self.status = Status(state, reason, speed, max_speed, self._weeds_late)
