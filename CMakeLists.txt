@@ -15,10 +15,10 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${messages}
 ament_get_python_install_dir(site_packages)
 set(python_package ${site_packages}/${PROJECT_NAME})
 install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${python_package} PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY config/ DESTINATION ${python_package}/config)
-install(DIRECTORY msg/ DESTINATION ${python_package}/definitions)
+install(DIRECTORY config/ DESTINATION ${python_package}/config PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY msg/ DESTINATION ${python_package}/definitions PATTERN __pycache__ EXCLUDE)
 
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__*" EXCLUDE)
 foreach(node segmentation detection fractal sprayer_planner valve_driver recorder player)
   install(PROGRAMS resource/node DESTINATION lib/${PROJECT_NAME} RENAME ${node})
 endforeach()

@@ -22,6 +22,8 @@ setup: .venv/built
 	  -DAMENT_CMAKE_SYMLINK_INSTALL=ON -DBUILD_TESTING=OFF > .venv/build.log
 	$(ROS_ENV) cmake --build .venv/build --target install >> .venv/build.log \
 	  || { tail -n 40 .venv/build.log; exit 1; }
+	@# Finding this, a later pip install would delete the generated messages.
+	rm -rf .venv/lib/*/site-packages/weed_perception-*.egg-info
 	touch $@
 
 .venv/tools: .venv/installed

@@ -7,7 +7,7 @@ from functools import cache
 
 import matplotlib.pyplot as plt
 import numpy as np
-from common import OUT, Row, at_least, at_most, real_field
+from common import OUT, Row, at_most, real_field
 from lanes import Tuning, lane_pulses
 
 from support.fields import Pass

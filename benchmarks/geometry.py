@@ -49,15 +49,21 @@ def edge_errors(drive: Scenario) -> list[float]:
 
 
 def measure() -> Iterator[Row]:
-    scores, gaps, clearances = [], [], []
+    scores, gaps, clearances, without_growth = [], [], [], []
     for seed, drive in enumerate(drives(field(0, 3.0))):
         sprayed = Pass(Scenario(field(50 + seed % 3, 3.0), drive.settings, drive.conditions))
         scores.append(sprayed.score(0.005))
         gaps.append(abs(scores[-1].saving - sprayed.scorer.saving(sprayed.scorer.shortest_cover())))
         clearances.append(sprayed.crop_clearance())
+        exact = sprayed
+        if scores[-1].weeds_hit < 0.99:
+            settings = drive.settings.changed({"spray.timing_error": 0})
+            exact = Pass(Scenario(field(50 + seed % 3, 3.0), settings, drive.conditions))
+        without_growth.append(exact.score(0.005).weeds_hit)
     hit = np.average([s.weeds_hit for s in scores], weights=[s.weeds_reachable for s in scores])
     yield at_least("Weeds hit, of those reachable with 5 mm more buffer", hit, 0.99)
     yield at_least("The same, on the worst drive", min(s.weeds_hit for s in scores), 0.99)
+    yield at_least("The worst drive with `timing_error` 0", min(without_growth), 0.99)
     yield at_most("`crop_wetted`, worst drive", max(s.crop_wetted for s in scores), 0)
     yield at_least("Nearest spray to any crop", 1000 * min(clearances), 10, "{:.1f} mm")
     yield at_most("`saving` against the shortest cover, worst drive", max(gaps), 0.05)

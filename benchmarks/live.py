@@ -20,9 +20,8 @@ def measure() -> Iterator[Row]:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
-                peak = max(
-                    peak, sum(n.memory_info().rss for n in psutil.Process(process.pid).children())
-                )
+                nodes = psutil.Process(process.pid).children()
+                peak = max(peak, sum(node.memory_info().rss for node in nodes))
             time.sleep(1)
     assert process.returncode == 0
     live = json.loads((OUT / "live/summary.json").read_text())

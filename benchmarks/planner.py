@@ -24,6 +24,7 @@ def drive(nozzles: int, camera_count: int, speed: float, heading: float) -> Iter
         for i, name in enumerate(names)
     }
     settings = Settings(crop="peanut", cameras=names, mounts=mounts, boom={"nozzles": nozzles})
+    settings = settings.changed({"safety.max_weed_share": 1})  # mirrored, weedy runs are long
     cameras, size, field = (
         Cameras(settings),
         (round(1000 * width), round(750 * width)),
@@ -36,7 +37,7 @@ def drive(nozzles: int, camera_count: int, speed: float, heading: float) -> Iter
     labels = np.ascontiguousarray(field.labels[::2, ::2])
     for index, name in enumerate(itertools.cycle(names)):
         now = index / 30 / camera_count
-        corner = 313 * names.index(name), -round(1000 * speed * now)
+        corner = 313 * names.index(name), len(labels) - round(1000 * speed * now)
         seen = Observation(now, "peanut", 0.0, field.window(labels, corner, size), sure, size)
         pose = Odometry(now, speed * now * cmath.exp(1j * heading), heading, complex(speed), 0)
         start = time.perf_counter()

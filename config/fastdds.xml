@@ -1,12 +1,12 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS's default shared-memory segment of 512 KiB loses best-effort images. Every process
-     that publishes images needs this profile, with a segment of at least three frames. -->
+<!-- Fast DDS's default shared-memory segment of 512 KiB loses best-effort images. A camera's
+     driver needs this profile, with a segment of at least three frames. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
       <transport_id>memory</transport_id>
       <type>SHM</type>
-      <segment_size>8388608</segment_size>
+      <segment_size>33554432</segment_size>
       <port_queue_capacity>2048</port_queue_capacity>
     </transport_descriptor>
     <transport_descriptor>

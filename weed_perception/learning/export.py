@@ -6,6 +6,7 @@ import math
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import torch
 from onnx import numpy_helper
 from onnxruntime import quantization
 from torch import Tensor, nn
+from torch.nn import functional
 
 from weed_perception.classes import Array
 from weed_perception.formats import model_file
@@ -53,14 +55,17 @@ class _Describe(nn.Module):
     """Each feature's mean and mean square in each quarter of the view: (2, 4, features)."""
 
     def forward(self, *stages: Tensor) -> Tensor:
-        stages = tuple(stage.permute(0, 2, 3, 1) for stage in stages)
-        means = torch.cat([self._quarters(stage) for stage in stages], 1)
-        squares = torch.cat([self._quarters(stage * stage) for stage in stages], 1)
-        return torch.stack([means, squares])
-
-    def _quarters(self, stage: Tensor) -> Tensor:
-        rows, columns, features = stage.shape[1:]
-        return stage.reshape(2, rows // 2, -1).mean(1).reshape(4, columns // 2, features).mean(1)
+        # Pooling to the coarsest stage first leaves little to rearrange.
+        pools = [
+            partial(functional.avg_pool2d, kernel_size=2**halvings)
+            for halvings in reversed(range(len(stages)))
+        ]
+        means = [pool(stage) for pool, stage in zip(pools, stages, strict=True)]
+        squares = [pool(stage * stage) for pool, stage in zip(pools, stages, strict=True)]
+        grid = torch.cat(means + squares, 1).permute(0, 2, 3, 1)
+        rows, columns = grid.shape[1:3]
+        quarters = grid.reshape(2, rows // 2, -1).mean(1).reshape(4, columns // 2, -1).mean(1)
+        return quarters.reshape(4, 2, -1).transpose(0, 1)
 
 
 class Deployed(nn.Module):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import secrets
 import signal
 import subprocess
@@ -16,13 +15,8 @@ import rclpy
 
 from weed_perception.errors import InputError
 from weed_perception.nodes.graph import NodeSpec
-from weed_perception.nodes.process import (
-    IMAGE_PUBLISHERS,
-    LARGE_IMAGES_PROFILE,
-    LIBC,
-    PROFILE_VARIABLE,
-    start_ros,
-)
+from weed_perception.nodes.process import LIBC, start_ros
+from weed_perception.nodes.transport import PROFILE_VARIABLE, profile
 
 _PR_SET_PDEATHSIG = 1
 _OVERRIDES = (
@@ -31,8 +25,6 @@ _OVERRIDES = (
     "ROS_DISCOVERY_SERVER",
     "FASTDDS_DEFAULT_PROFILES_FILE",
 )
-_UDP = "<type>UDPv4</type>"
-_LOOPBACK = f"{_UDP}<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
 
 
 @contextmanager
@@ -43,13 +35,13 @@ def private_ros() -> Iterator[str]:
     """
     before = dict(os.environ)
     with tempfile.TemporaryDirectory() as folder:
-        profile = Path(folder, "loopback.xml")
-        profile.write_text(LARGE_IMAGES_PROFILE.read_text().replace(_UDP, _LOOPBACK))
+        file = Path(folder, "loopback.xml")
+        file.write_text(profile("simulator", loopback=True))
         for name in _OVERRIDES:
             os.environ.pop(name, None)
         os.environ.update(
             RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
-            FASTRTPS_DEFAULT_PROFILES_FILE=str(profile),
+            FASTRTPS_DEFAULT_PROFILES_FILE=str(file),
             ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",
             ROS_DOMAIN_ID=str(1 + secrets.randbelow(100)),
             ROS_LOG_DIR=folder,
@@ -85,10 +77,7 @@ class LocalGraph:
         command += ["--params-file", f"{name}.yaml"]
         for old, new in [("__ns", node.namespace or "/"), *node.remappings]:
             command += ["-r", f"{old}:={new}"]
-        profile = Path(os.environ[PROFILE_VARIABLE]).read_text()
-        if name not in IMAGE_PUBLISHERS:
-            profile = re.sub("<segment_size>.*</segment_size>", "", profile)
-        (folder / f"{name}.xml").write_text(profile)
+        (folder / f"{name}.xml").write_text(profile(name, loopback=True))
         with (folder / f"{name}.log").open("ab") as log:
             # Started in a checkout, Python would find the source tree, which has no messages.
             self.processes[name] = subprocess.Popen(

@@ -6,17 +6,16 @@ import importlib
 import os
 import signal
 import sys
-from importlib import resources
+import tempfile
 
 import rclpy
+from rclpy.duration import Duration
 from rclpy.signals import SignalHandlerOptions
 
 from weed_perception.errors import InputError
+from weed_perception.nodes.transport import PROFILE_VARIABLE, profile
 
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-LARGE_IMAGES_PROFILE = resources.files("weed_perception.config").joinpath("fastdds.xml")
-IMAGE_PUBLISHERS = "segmentation", "player"  # the others need not pay for its shared memory
 LIBC = ctypes.CDLL(None)
 
 
@@ -33,19 +32,22 @@ def main(name: str) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     module = importlib.import_module(f"weed_perception.nodes.{name}")
-    if name in IMAGE_PUBLISHERS:
-        os.environ.setdefault(PROFILE_VARIABLE, str(LARGE_IMAGES_PROFILE))
     start_ros()
     try:
-        node = getattr(module, name.title().replace("_", ""))(name)
+        with tempfile.NamedTemporaryFile("w", suffix=".xml") as file:  # read as the node is made
+            print(profile(name), file=file, flush=True)
+            os.environ.setdefault(PROFILE_VARIABLE, file.name)
+            node = getattr(module, name.title().replace("_", ""))(name)
         for number in _STOP_SIGNALS:
             signal.signal(number, lambda *_: setattr(node, "done", True))
         gc.freeze()  # a full collection over all the imports takes longer than a frame
-        getattr(LIBC, "malloc_trim", int)(0)  # returns what start-up borrowed, where glibc can
+        LIBC.malloc_trim(0)  # returns what start-up borrowed
         try:
             node.run()
         finally:
             node.stop()
+            for publisher in node.publishers:  # or its last words may never arrive
+                publisher.wait_for_all_acked(Duration(seconds=0.2))
             node.destroy_node()
     except InputError as error:
         print(f"{name}: {error}", file=sys.stderr)

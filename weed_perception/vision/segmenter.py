@@ -30,7 +30,7 @@ def check_providers(wanted: list[str], present: list[str] | None = None) -> None
             raise InputError(f"inference.providers: {provider} is missing; this has {usable}")
 
 
-def open_session(graph: bytes, inference: Inference) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes | str, inference: Inference) -> onnxruntime.InferenceSession:
     check_providers(inference.providers)
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
@@ -78,9 +78,8 @@ def network_inputs(small_rgb: Array, stride: int) -> dict[str, Array]:
 class Segmenter:
     def __init__(self, settings: Settings) -> None:
         path = model_file.model_path(settings)
-        content = model_file.read_sealed(path)
-        self.sha256 = hashlib.sha256(content).hexdigest()
-        self._session = open_session(content, settings.inference)
+        self.sha256 = hashlib.sha256(model_file.read_sealed(path)).hexdigest()
+        self._session = open_session(str(path), settings.inference)
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.card = model_file.parse_card(metadata, path)
         self.crop = settings.crop or self.card.crop
