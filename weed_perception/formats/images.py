@@ -95,7 +95,7 @@ def _decompress(message: Message) -> Array:
         raise InputError(f"the '{message.format}' data is not an image") from None
     _check_size(*size)
     try:
-        pixels = rosbags_image.compressed_image_to_cvimage(message)
+        pixels: Array = rosbags_image.compressed_image_to_cvimage(message)
     except AssertionError:
         raise InputError(f"the '{message.format}' data is corrupt") from None
     if pixels.ndim == 3:
