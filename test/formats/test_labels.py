@@ -99,6 +99,10 @@ SAME_LABELS = {
         {"masks/a é.png": (3 - MASK) % 3, "classes.txt": "_background_\nweed\npeanut\n"},
         "",
     ),
+    "ids in a spreadsheet": (
+        {"masks/a é.png": (3 - MASK) % 3, "_classes.csv": "Plot 4\nClass;Id\nweed;1\ncrop;2"},
+        "",
+    ),
     "colour": ({"masks/a é.png": COLOURS[MASK]}, "#00FF00=crop,#ff0000=weed"),
     "CVAT": (
         {
@@ -161,6 +165,11 @@ def test_it_asks_rather_than_guess(tmp_path, files, words):
     with pytest.raises(InputError) as error:
         load(tmp_path, files)
     assert words in str(error.value)
+
+
+def test_half_a_mapping_does_not_leave_the_rest_to_our_own_ids(tmp_path):
+    with pytest.raises(InputError, match="what 1 stands for"):
+        load(tmp_path, {"masks/a é.png": np.array([0, 3, 1], np.uint8)[MASK]}, "3=crop")
 
 
 def test_boxes_are_not_mistaken_for_outlines(tmp_path):

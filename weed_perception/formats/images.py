@@ -88,12 +88,16 @@ def _unpack(message: Message) -> Array:
 
 def _decompress(message: Message) -> Array:
     form = message.format.lower()
+    data = message.data.tobytes()
     try:
-        with Image.open(io.BytesIO(message.data)) as head:
-            size = head.size
+        with Image.open(io.BytesIO(data)) as head:
+            size, kind = head.size, head.format
     except _DAMAGE:
         raise InputError(f"the '{message.format}' data is not an image") from None
     _check_size(*size)
+    # OpenCV 4 fills in a JPEG whose last scan has no end marker, and says nothing.
+    if kind == "JPEG" and data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda"):
+        raise InputError(f"the '{message.format}' data is corrupt: it is cut short")
     try:
         pixels: Array = rosbags_image.compressed_image_to_cvimage(message)
     except AssertionError:

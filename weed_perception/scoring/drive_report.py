@@ -27,8 +27,8 @@ def _spray(log: DriveLog, photo: Array | None) -> tuple[dict[str, Any], list[Arr
     driven = rows[(rows[:, 1] >= truth.track.times[0]) & (rows[:, 2] <= truth.track.times[-1])]
     wetted = scorer.wetted((int(nozzle), start, end) for nozzle, start, end in driven)
     if log.truth is None:
-        return {}, spray_picture.spray_pictures(truth, photo, wetted, None)
-    pictures = spray_picture.spray_pictures(truth, photo, wetted, scorer.missed(wetted))
+        return {}, spray_picture.spray_pictures(scorer, photo, wetted, None)
+    pictures = spray_picture.spray_pictures(scorer, photo, wetted, scorer.missed(wetted))
     return asdict(scorer.score(wetted)), pictures
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from weed_perception.classes import CLASS_NAMES, SOIL, Array
+from weed_perception.classes import CLASS_NAMES, PLANTS, SOIL, Array
 from weed_perception.errors import InputError
 from weed_perception.formats.images import open_upright
 from weed_perception.formats.labels.names import ClassMap, hex_colour
@@ -47,7 +47,9 @@ def _read(path: Path, classes: ClassMap, _: Size) -> Labels:
     # With nothing said about ids, they are this project's own: 0 soil, 1 crop, 2 weed. A palette
     # that paints 1 red or 2 green contradicts that, since others use green for crop.
     red_1, green_2 = (_dominant(palette, index) == channel for index, channel in ((1, 0), (2, 1)))
-    said = classes.names or any(key in classes.given for key in "12")
+    said = classes.names or any(
+        k.isdigit() and c in PLANTS.values() for k, c in classes.given.items()
+    )
     our_ids = not (said or coloured or red_1 or green_2) and all(
         value < len(CLASS_NAMES) or classes.lookup(value) is not None for value in values
     )

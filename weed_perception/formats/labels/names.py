@@ -1,6 +1,6 @@
 """From the names, ids and colours in label files to soil, crop and weed."""
 
-import csv
+import re
 from pathlib import Path
 
 from weed_perception.classes import CROP, SOIL, WEED
@@ -40,24 +40,34 @@ def hex_colour(red: int, green: int, blue: int) -> str:
 def read_names(path: Path) -> dict[str, str]:
     """Class names by id or by "#rrggbb", from whichever of `NAME_FILES` this is."""
     try:
-        if path.suffix.lower() in (".yaml", ".yml"):
-            names = read_yaml(path)["names"]
-            pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            return {str(key): str(name) for key, name in pairs}
-        lines = [line.strip() for line in read_text(path).splitlines()]
-        lines = [line for line in lines if line and not line.startswith("#")]
-        if path.suffix.lower() == ".csv":
-            return {row[0].strip(): row[1] for row in csv.reader(lines) if row[0].strip().isdigit()}
-        found = {}
-        for index, line in enumerate(lines):
-            name, *details = line.split(":")
-            found[str(index)] = name
-            if details and details[0]:
-                found[hex_colour(*map(int, details[0].split(",")))] = name
+        found = _parse_names(path)
     except InputError:
         raise
-    except (KeyError, IndexError, TypeError, ValueError):
-        raise InputError(f"{path}: is not a list of class names") from None
+    except (KeyError, TypeError, ValueError):
+        found = {}
+    if not found:
+        raise InputError(f"{path}: is not a list of class names")
+    return found
+
+
+def _parse_names(path: Path) -> dict[str, str]:
+    if path.suffix.lower() in (".yaml", ".yml"):
+        names = read_yaml(path)["names"]
+        pairs = names.items() if isinstance(names, dict) else enumerate(names)
+        return {str(key): str(name) for key, name in pairs}
+    lines = [line.strip() for line in read_text(path).splitlines()]
+    found = {}
+    for index, line in enumerate(line for line in lines if line and not line.startswith("#")):
+        if path.suffix.lower() == ".csv":
+            # An id and a name, in either order; headings have no id.
+            cells = [cell.strip('" ') for cell in re.split("[,;\t]", line) if cell.strip('" ')]
+            if any(cell.isdigit() for cell in cells):
+                name, key = sorted(cells, key=str.isdigit)
+                found[str(int(key))] = name
+            continue
+        found[str(index)], *details = line.split(":")
+        if details and details[0]:
+            found[hex_colour(*map(int, details[0].split(",")))] = found[str(index)]
     return found
 
 
