@@ -179,6 +179,15 @@ def test_unseen_ground_is_never_wetted(view_width, wheel_from):
     assert y.min() >= (0.5 - wheel_from) * view_width - cell
 
 
+def test_the_shipped_model_sprays_beside_a_wheel_in_view():
+    wheel = {"ignore.camera.wheel": [0, 0.55, 0.3, 0.55, 0.3, 1, 0, 1]}
+    drive = scenario(wheel, speed=2, image_size=(960, 720))
+    assert drive.cameras["camera"].rgb(0)[600, 100].max() < 40
+    score = Pass(drive, offline.model_masks(drive)).score()
+    assert score.weeds_hit >= 0.95
+    assert score.crop_wetted == 0
+
+
 def test_a_held_view_vetoes_its_ground_whatever_the_other_views_saw():
     drive = scenario({"crop": "fallow"}, weed_carpet())
     see, held = offline.true_masks(drive), []

@@ -1,6 +1,7 @@
 """Renders a flat field through a camera. It shares no geometry with the planner."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -14,13 +15,23 @@ from weed_perception.simulation.drive import Conditions
 from weed_perception.simulation.field import Field
 
 _HORIZON_M = 3.0
+_TYRE_RGB = 35, 35, 38
 _MAX_BLUR_SAMPLES = 16
 
 
 class FlatCamera:
     def __init__(
-        self, field: Field, track: Track, mount: Mount, lens: Lens, conditions: Conditions
+        self,
+        field: Field,
+        track: Track,
+        mount: Mount,
+        lens: Lens,
+        conditions: Conditions,
+        wheels: Iterable[list[float]] = (),
     ) -> None:
+        """`wheels` are polygons, in shares of the image, where the robot sees itself."""
+        size = lens.width, lens.height
+        self._wheels = [(np.reshape(wheel, (-1, 2)) * size).astype(np.int32) for wheel in wheels]
         self._field, self._track, self._conditions, self.lens = field, track, conditions, lens
         pixels = np.dstack(np.meshgrid(np.arange(lens.width), np.arange(lens.height))).astype(float)
         module = cv2.fisheye if lens.model == "equidistant" else cv2
@@ -73,6 +84,8 @@ class FlatCamera:
                 rgb[under] = np.resize(rgb[~under], (np.count_nonzero(under), 3))
             leaves = self._sample(field.rgb, self._leaves, time, cv2.INTER_LINEAR)
             cv2.copyTo(leaves, self.labels(time), rgb)
+        for wheel in self._wheels:
+            cv2.fillPoly(rgb, [wheel], _TYRE_RGB)
         return rgb
 
     def _field_pixels(self, time: float, points: Array) -> Array:

@@ -50,7 +50,14 @@ class Scenario:
         self.track = drive(conditions, self._start, self._scored[1] + 0.1)
         self.duration = float(self._reaching(self._scored[1] + 0.1)) + 0.05
         self.cameras = {
-            name: FlatCamera(field, self.track, settings.mounts[name], self._lens(name), conditions)
+            name: FlatCamera(
+                field,
+                self.track,
+                settings.mounts[name],
+                self._lens(name),
+                conditions,
+                settings.ignore.get(name, {}).values(),
+            )
             for name in settings.cameras
         }
 
