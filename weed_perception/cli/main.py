@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from typing import Any
 
 import typer
 
@@ -22,6 +23,9 @@ app.command()(simulate.simulate)
 app.add_typer(train.app, name="train")
 app.command()(train.export)
 
+# Typer does not export it, and where it comes from depends on Typer's version.
+_UsageError: Any = typer.BadParameter.__base__
+
 _NEEDS = {
     "rclpy": "ROS 2: run `make setup`, or source a workspace",
     **dict.fromkeys(("torch", "timm", "onnx"), "the training libraries: pip install '.[train]'"),
@@ -35,7 +39,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
-    except typer.TyperException as error:
+    except _UsageError as error:
         cause = error.format_message()
     except InputError as error:
         cause = str(error)
