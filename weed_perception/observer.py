@@ -18,10 +18,7 @@ class Observer:
     def __init__(self, settings: Settings, cameras: Cameras) -> None:
         self.segmenter = Segmenter(settings)
         self._cameras = cameras
-        self._ignored = {
-            camera: [np.reshape(polygon, (-1, 2)) for polygon in polygons.values()]
-            for camera, polygons in settings.ignore.items()
-        }
+        self._ignored = settings.ignore
 
     def observe(self, camera: str, rgb: Array, stamp: float) -> Observation:
         view, ignored = self._cameras.views.get(camera), self._ignored.get(camera)

@@ -13,6 +13,10 @@ from weed_perception.nodes.base import Peer
 _SILENCE_S = 2.0
 
 
+def image_topic(camera: str, msgtype: str) -> str:
+    return f"{camera}/image_raw" + ("/compressed" if msgtype == COMPRESSED_IMAGE else "")
+
+
 class CameraFeed:
     """Takes raw images if they are offered, or else compressed ones; never both.
 
@@ -24,12 +28,11 @@ class CameraFeed:
         self, node: Peer, camera: str, depth: int, callback: Callable[[str, bytes], object]
     ) -> None:
         self._node, self._depth, self._callback = node, depth, callback
-        self.topic: str = node.resolve_topic_name(f"{camera}/image_raw")
-        self._choices = [(f"{self.topic}/compressed", COMPRESSED_IMAGE)]
+        self.topic: str = node.resolve_topic_name(image_topic(camera, IMAGE))
         if self.topic.endswith("/compressed"):
             self._choices = [(self.topic, COMPRESSED_IMAGE)]
         else:
-            self._choices.insert(0, (self.topic, IMAGE))
+            self._choices = [(self.topic, IMAGE), (f"{self.topic}/compressed", COMPRESSED_IMAGE)]
         self._subscription: Any = None
         self._chosen: tuple[str, str, bool] | None = None
         self._heard = 0.0

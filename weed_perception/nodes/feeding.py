@@ -10,6 +10,7 @@ from weed_perception.errors import InputError
 from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
 from weed_perception.nodes.base import LATCHED, Outlet, Peer
+from weed_perception.nodes.camera_feed import image_topic
 
 _PATIENCE_S = 60.0
 
@@ -30,8 +31,7 @@ class Feeder:
         self.images: dict[str, Outlet] = {}
         self.infos: dict[str, Outlet] = {}
         for camera, msgtype in image_types.items():
-            suffix = "/compressed" if msgtype == messages.COMPRESSED_IMAGE else ""
-            self.images[camera] = node.outlet(f"{camera}/image_raw{suffix}", msgtype)
+            self.images[camera] = node.outlet(image_topic(camera, msgtype), msgtype)
             self.infos[camera] = node.outlet(f"{camera}/camera_info", messages.CAMERA_INFO)
         self._arming = node.create_client(SetBool, "sprayer/arm")
         self._models: list[Message] = []

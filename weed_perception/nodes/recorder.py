@@ -12,7 +12,7 @@ from weed_perception.formats.background import Background
 from weed_perception.formats.bag_writer import BagWriter
 from weed_perception.formats.lens import lens_message, read_lens
 from weed_perception.nodes.base import LOSSLESS, OK, SprayerNode
-from weed_perception.nodes.camera_feed import CameraFeed
+from weed_perception.nodes.camera_feed import CameraFeed, image_topic
 from weed_perception.scoring.truth import TRUTH_TOPIC
 
 _SENSOR = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -62,8 +62,7 @@ class Recorder(SprayerNode):
                     self.get_logger().error(f"{topic} is not recorded: {error}")
 
     def _on_image(self, camera: str, msgtype: str, data: bytes) -> None:
-        suffix = "/compressed" if msgtype == messages.COMPRESSED_IMAGE else ""
-        self._write(f"{camera}/image_raw{suffix}", msgtype, False, data)
+        self._write(image_topic(camera, msgtype), msgtype, False, data)
 
     def _write(self, topic: str, msgtype: str, latched: bool, data: bytes) -> None:
         self._writing.submit(self._bag.write_raw, topic, msgtype, self.now(), data, latched)

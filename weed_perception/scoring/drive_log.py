@@ -148,10 +148,7 @@ class DriveLog:
             self.start = now
         if self._hold:
             self._hold.end, self._hold.to_m = now, self.distance
-        if (status.state, status.reason) != (
-            self.status.state,
-            self.status.reason,
-        ) and status.gist != self.status.gist:
+        if status.gist != self.status.gist:
             self._hold = None
             if status.reason:
                 self._hold = Hold(

@@ -35,7 +35,7 @@ class CameraView:
         body = _rotation(2, yaw) @ _rotation(1, pitch) @ _rotation(0, roll)
         self._base_from_optical = body @ _BODY_FROM_OPTICAL
         self.nadir, self.height = complex(*mount.xyz[:2]), mount.xyz[2]
-        self.ignored = [np.reshape(p, (-1, 2)) for p in settings.ignore.get(camera, {}).values()]
+        self.ignored = settings.ignore.get(camera, {})
 
         edge = np.linspace(0, 1, 32, endpoint=False)
         rim = np.concatenate([edge, 1 + 1j * edge, 1 + 1j - edge, 1j - 1j * edge])
@@ -115,11 +115,12 @@ class CameraView:
         return cv2.remap(image, self._lookup[1], None, cv2.INTER_NEAREST)
 
 
-def polygon_mask(polygons: list[Array], shape: tuple[int, ...]) -> Array:
+def polygon_mask(polygons: dict[str, list[float]], shape: tuple[int, ...]) -> Array:
     """1 inside any of some polygons that are given in shares of the image's width and height."""
     mask = np.zeros(shape[:2], np.uint8)
-    for polygon in polygons:
-        cv2.fillPoly(mask, [(polygon * (shape[1], shape[0])).round().astype(np.int32)], [1])
+    for polygon in polygons.values():
+        corners = np.reshape(polygon, (-1, 2)) * (shape[1], shape[0])
+        cv2.fillPoly(mask, [corners.round().astype(np.int32)], [1])
     return mask
 
 
