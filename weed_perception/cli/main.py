@@ -20,8 +20,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(evaluate.evaluate)
 app.command()(simulate.simulate)
-app.add_typer(train.app, name="train")
-app.command()(train.export)
+app.add_typer(train.app)
 
 # Typer does not export it, and where it comes from depends on Typer's version.
 _UsageError: Any = typer.BadParameter.__base__

@@ -7,10 +7,12 @@ from typer import Argument, Option, Typer
 
 from weed_perception.cli import options
 
-app = Typer(help="Make a model file from labelled data.", rich_markup_mode=None)
+app = Typer()
+train = Typer(help="Make a model file from labelled data.", rich_markup_mode=None)
+app.add_typer(train, name="train")
 
 
-@app.command()
+@train.command()
 def segmenter(
     dataset: Annotated[Path, Argument(help="Labelled photographs. A test split is never read.")],
     out: options.OutFile,
@@ -54,6 +56,7 @@ def segmenter(
     print(f"{out}: crop {card.crop}, crop risk {risk}{scores}")
 
 
+@app.command()
 def export(
     out: options.OutFile,
     crop: options.Crop = None,
