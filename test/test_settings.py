@@ -77,7 +77,7 @@ def test_naming_a_crop_drops_the_description_s_model(tmp_path):
 def _rows(model, prefix=""):
     for name, field in model.model_fields.items():
         if isinstance(field.default, Section):
-            yield from _rows(type(field.default), f"{name}.")
+            yield from _rows(type(field.default), f"{prefix}{name}.")
         elif field.description:
             default = (
                 "" if field.default in (None, {}) or name == "mounts" else f"`{field.default}`"

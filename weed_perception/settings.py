@@ -3,6 +3,7 @@
 import difflib
 import math
 from collections.abc import Iterator, Mapping
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -12,12 +13,16 @@ from weed_perception.errors import InputError
 
 MAX_NOZZLES = 512
 MAX_CAMERAS = 16
+MAX_AGOPENGPS_SECTIONS = 64
+_PER_CAMERA = "mounts", "intrinsics", "stamp_offset", "ignore"
 
 Offset = Annotated[float, Field(ge=-25, le=25)]
 Angle = Annotated[float, Field(ge=-2 * math.pi - 0.01, le=2 * math.pi + 0.01)]
 Delay = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Topic = Annotated[str, Field(pattern=r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$")]
+Flow = Annotated[float, Field(ge=0, le=100)]
 
 
 class Section(BaseModel):
@@ -28,7 +33,8 @@ class Section(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _no_truth_value_as_number(cls, value: Any, info: Any) -> Any:
-        if isinstance(value, bool) and cls.model_fields[info.field_name].annotation is not bool:
+        is_switch = cls.model_fields[info.field_name].annotation in (bool, bool | None)
+        if isinstance(value, bool) and not is_switch:
             raise ValueError("cannot be true or false")
         return value
 
@@ -53,6 +59,19 @@ class Mount(Section):
         return self.xyz[0] + self.xyz[2] * math.cos(self.rpy[2]) / math.tan(self.rpy[1])
 
 
+class Tf(Section):
+    base_frame: str | None = Field(None, min_length=1)
+    """Take the mounts from `/tf_static`, starting at this frame, in place of `mounts`."""
+    base_height: float | None = Field(None, ge=-5, le=5)
+    """Height of that frame above the ground: 0 for a `base_footprint`. Needed with it."""
+
+    @model_validator(mode="after")
+    def _height_is_stated(self) -> "Tf":
+        if self.base_frame and self.base_height is None:
+            raise ValueError(f"base_height must say how far {self.base_frame} is above the ground")
+        return self
+
+
 class Boom(Section):
     x: Offset = -0.3
     """Position of the nozzles' footprints along the robot."""
@@ -66,6 +85,13 @@ class Boom(Section):
     """One footprint, across the robot. Footprints may overlap."""
     spray_length: float = Field(0.02, gt=0, le=1)
     """One footprint, along the robot."""
+    masked: list[Annotated[int, Field(ge=0, strict=True)]] | None = None
+    """Nozzles that stay closed, such as broken ones. Can change while running."""
+
+    @field_validator("masked")
+    @classmethod
+    def _no_empty_list(cls, masked: list[int] | None) -> list[int] | None:
+        return sorted(set(masked or ())) or None  # a ROS parameter cannot be one
 
     @model_validator(mode="before")
     @classmethod
@@ -80,6 +106,8 @@ class Boom(Section):
             raise ValueError(f"y lists {len(self.positions)} nozzles but nozzles is {self.nozzles}")
         if self.positions != sorted(set(self.positions), reverse=True):
             raise ValueError("y must fall from left (+y) to right")
+        if self.masked and self.masked[-1] >= self.nozzles:
+            raise ValueError(f"masked names {self.masked[-1]}, and the last is {self.nozzles - 1}")
         if self.width > 50:
             raise ValueError(f"the boom is {self.width:g} m wide, and the limit is 50 m")
         return self
@@ -93,6 +121,54 @@ class Boom(Section):
         return self.positions[0] - self.positions[-1] + self.spray_width
 
 
+class Gpio(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    pins: list[str] | None = Field(None, min_length=1)
+    """One pin for each nozzle, as gpiozero names them: `17`, `GPIO17` or `BOARD11`."""
+    active_high: bool | None = None
+    """Whether a high level opens a valve. No default: the wrong one opens them all."""
+    heartbeat_pin: str | None = None
+    """A pin that toggles while the driver is alive, for a watchdog relay."""
+
+
+class Serial(Section):
+    port: str | None = None
+    """The board's device, best by its name in `/dev/serial/by-id/`."""
+    baud: int = Field(115200, ge=57600, le=4_000_000)
+    """As in the sketch."""
+
+
+class Can(Section):
+    channel: str | None = None
+    """The bus, such as `can0`."""
+    interface: str = "socketcan"
+    """The python-can interface."""
+    bitrate: int = Field(250_000, ge=125_000, le=1_000_000)
+    """Bits a second. With SocketCAN it must be what `ip link` has set."""
+    first_id: int = Field(0x320, ge=0, le=0x1FFFFFF0)
+    """Identifier of the frame for nozzles 0 to 47; each further 48 add one."""
+
+
+class AgOpenGps(Section):
+    address: IPv4Address | None = None
+    """The machine board's IPv4 address."""
+    port: int = Field(8888, ge=1, le=65535)
+    """Its UDP port."""
+    broadcast: bool = False
+    """Allow `address` to be a broadcast address."""
+    loop_time: float = Field(0.2, ge=0, le=0.2)
+    """How often the board's firmware sets its relays. `spray.timing_error` must cover half."""
+
+
+_NEEDED = {
+    "gpio": ("pins", "active_high"),
+    "serial": ("port",),
+    "can": ("channel",),
+    "agopengps": ("address",),
+}
+
+
 class Valve(Section):
     open_delay: Delay | list[Delay] = 0.015
     """From the signal to liquid on the ground. One value, or one for each nozzle."""
@@ -102,15 +178,34 @@ class Valve(Section):
     """The shortest signal that opens the valve. One value, or one for each nozzle."""
     min_off: Delay | list[Delay] = 0.0
     """The shortest rest between signals. One value, or one for each nozzle."""
-    output: Literal["dry_run"] = "dry_run"
-    """Where the signals go. `dry_run` only publishes them on `sprayer/valves`."""
+    flow: Flow | list[Flow] = 0.0
+    """Litres a minute from an open nozzle; 0 if unknown. One value, or one for each nozzle."""
+    output: Literal["dry_run", "gpio", "serial", "can", "agopengps"] = "dry_run"
+    """`gpio`, `serial`, `can` or `agopengps`. `dry_run` only publishes on `sprayer/valves`."""
+    supervisor: bool = True
+    """Switch `gpio` and `agopengps` from a second process, which closes them if the driver dies."""
+    gpio: Gpio = Gpio()
+    serial: Serial = Serial()
+    can: Can = Can()
+    agopengps: AgOpenGps = AgOpenGps()
+
+    @model_validator(mode="after")
+    def _output_is_described(self) -> "Valve":
+        for name in _NEEDED.get(self.output, ()):
+            if getattr(getattr(self, self.output), name) is None:
+                raise ValueError(f"the output {self.output} needs valve.{self.output}.{name}")
+        return self
+
+    @property
+    def is_real(self) -> bool:
+        return self.output != "dry_run"
 
 
 class Spray(Section):
     weed_margin: float = Field(0.01, ge=0, le=0.25)
-    """Ground around a weed that is sprayed with it."""
+    """Ground around a weed that is sprayed with it. Can change while running."""
     crop_buffer: float = Field(0.01, ge=0, le=0.25)
-    """Ground around the crop that is never sprayed."""
+    """Ground around the crop that is never sprayed. Can change while running."""
     timing_error: float = Field(0.0005, ge=0, le=0.1)
     """How far an edge or an image's stamp may be off. The buffer grows by this times the speed."""
     min_speed: float = Field(0.1, ge=0.02, le=10)
@@ -134,6 +229,36 @@ class Safety(Section):
     """A greater share of weed in the plants of `weed_share_distance` means another crop."""
     weed_share_distance: float = Field(7.0, ge=0.5, le=100)
     """Length of ground over which `max_weed_share` is judged."""
+    max_clock_offset: float = Field(0.005, gt=0, le=0.1)
+    """The cameras of one of `computers` are used only while its clock is proven this close."""
+
+
+class Controls(Section):
+    enable_topic: Topic | None = None
+    """A `std_msgs/Bool` section switch. Valves stay closed unless it is true."""
+    stop_topic: Topic | None = None
+    """A `std_msgs/Bool` emergency stop. The sprayer disarms unless it is false."""
+    timeout: float = Field(0.5, ge=0, le=5)
+    """Silence that counts as off, or as stop. 0 is for latched topics that send only changes."""
+
+
+class AsApplied(Section):
+    folder: Path | None = None
+    """Where the robot keeps its record of spray and weeds. Without it, none is kept."""
+    max_megabytes: float = Field(2000.0, ge=1, le=1e6)
+    """The record's size on disk, beyond which its oldest part is deleted."""
+    gnss_topic: Topic = "fix"
+    """The `sensor_msgs/NavSatFix` that places the record on the Earth."""
+    antenna: tuple[Offset, Offset] = (0.0, 0.0)
+    """x and y of that receiver's antenna."""
+    unsure_frames: int = Field(0, ge=0, le=1000)
+    """How many of the frames that the model was least sure of to keep, in `unsure/` there."""
+
+    @model_validator(mode="after")
+    def _has_folder(self) -> "AsApplied":
+        if self.unsure_frames and not self.folder:
+            raise ValueError("unsure_frames needs as_applied.folder")
+        return self
 
 
 class Inference(Section):
@@ -158,10 +283,15 @@ class Settings(Section):
     """Seconds to add to a camera's stamps to get the middle of the exposure."""
     ignore: dict[Name, dict[Name, list[Share]]] = {}
     """Named polygons `[x0, y0, x1, y1, ...]` that do not show ground, in shares of the image."""
+    computers: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
+    """Other computers by name, each with the cameras that it segments."""
+    tf: Tf = Tf()
     boom: Boom = Boom()
     valve: Valve = Valve()
     spray: Spray = Spray()
     safety: Safety = Safety()
+    controls: Controls = Controls()
+    as_applied: AsApplied = AsApplied()
     inference: Inference = Inference()
     use_sim_time: bool = False
     """Follow `/clock`."""
@@ -171,9 +301,19 @@ class Settings(Section):
     def _one_spelling(cls, crop: str | None) -> str | None:
         return crop_name(crop or "") or None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_default_mount_beside_tf(cls, values: Any) -> Any:
+        match values:
+            case {"tf": {"base_frame": str()} | Tf(base_frame=str())}:
+                return {"mounts": {}, **values}
+        return values
+
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
-        for section in ("mounts", "intrinsics", "stamp_offset", "ignore"):
+        if self.tf.base_frame and self.mounts:
+            raise ValueError("mounts: cannot be given beside tf.base_frame; remove one of them")
+        for section in _PER_CAMERA:
             for camera in getattr(self, section).keys() - set(self.cameras):
                 if section in self.model_fields_set:
                     raise ValueError(f"{section}.{camera}: no such name in cameras")
@@ -184,22 +324,43 @@ class Settings(Section):
                 raise ValueError(
                     f"valve.{name}: {len(value)} values for {self.boom.nozzles} nozzles"
                 )
+        remote = [camera for cameras in self.computers.values() for camera in cameras]
+        for camera in remote:
+            if camera not in self.cameras or remote.count(camera) > 1:
+                raise ValueError(f"computers: {camera} is not in cameras, or is listed twice")
+        self._check_output()
         return self
+
+    def _check_output(self) -> None:
+        valve, nozzles = self.valve, self.boom.nozzles
+        if valve.is_real and self.use_sim_time:
+            raise ValueError(f"use_sim_time: the output {valve.output} refuses simulated time")
+        if valve.output == "gpio" and (pins := len(valve.gpio.pins or ())) != nozzles:
+            raise ValueError(f"valve.gpio.pins: {pins} pins for {nozzles} nozzles")
+        if valve.output == "agopengps":
+            if nozzles > MAX_AGOPENGPS_SECTIONS:
+                raise ValueError(f"boom: AgOpenGPS carries {MAX_AGOPENGPS_SECTIONS} nozzles")
+            if self.spray.timing_error < (half := valve.agopengps.loop_time / 2):
+                cause = "since the board switches only once in valve.agopengps.loop_time"
+                raise ValueError(f"spray.timing_error: must be at least {half:g}, {cause}")
 
     def _check_camera(self, camera: str) -> None:
         if self.cameras.count(camera) > 1:
             raise ValueError(f"cameras: {camera} is listed twice")
-        if camera not in self.mounts:
+        if camera in self.mounts:
+            self._check_mount(camera, self.mounts[camera])
+        elif not self.tf.base_frame:
             raise ValueError(f"mounts.{camera}: missing")
-        mount = self.mounts[camera]
+        for name, polygon in self.ignore.get(camera, {}).items():
+            if len(polygon) < 6 or len(polygon) % 2:
+                raise ValueError(f"ignore.{camera}.{name}: needs three or more x, y pairs")
+
+    def _check_mount(self, camera: str, mount: Mount) -> None:
         if mount.aim_x <= self.boom.x:
             raise ValueError(f"mounts.{camera}: must look at ground ahead of boom.x")
         for height in ("crop_height", "weed_height"):
             if getattr(self.spray, height) > mount.xyz[2] / 2:
                 raise ValueError(f"spray.{height}: over half the height of mounts.{camera}")
-        for name, polygon in self.ignore.get(camera, {}).items():
-            if len(polygon) < 6 or len(polygon) % 2:
-                raise ValueError(f"ignore.{camera}.{name}: needs three or more x, y pairs")
 
     def per_nozzle(self, valve_setting: str) -> list[float]:
         value = getattr(self.valve, valve_setting)
@@ -212,6 +373,25 @@ class Settings(Section):
     def changed(self, changes: Mapping[str, Any], source: str = "settings") -> "Settings":
         """A validated copy with some dotted names replaced; None clears one."""
         return from_parameters({**self.parameters(), **changes}, source)
+
+    def only(self, cameras: list[str]) -> "Settings":
+        """The description as a computer that segments just these cameras needs it."""
+        others = tuple(f"{s}.{c}." for s in _PER_CAMERA for c in self.cameras if c not in cameras)
+        dropped = *others, "computers."
+        kept = {k: v for k, v in self.parameters().items() if not f"{k}.".startswith(dropped)}
+        return from_parameters(kept | {"cameras": cameras})
+
+    def with_mounts(self, mounts: Mapping[str, Mount], source: str) -> "Settings":
+        """The description with the mounts that `/tf_static` gave."""
+        found = dict(_flatten({"mounts": {c: mount.model_dump() for c, mount in mounts.items()}}))
+        return self.changed(found | {"tf.base_frame": None, "tf.base_height": None}, source)
+
+    def rehearsal(self) -> "Settings":
+        """For nodes that are fed a simulation or a bag: all on this computer, with no real valve,
+        no switch to wait for, and nothing added to the robot's record."""
+        robot = "valve.output", "computers.", "controls.", "as_applied."
+        kept = {k: v for k, v in self.parameters().items() if not k.startswith(robot)}
+        return from_parameters(kept)
 
     def with_segmenter(self, crop: str | None, model: Path | None) -> "Settings":
         """Apply a user's choice. Naming only a crop means that crop's shipped model."""
@@ -293,6 +473,7 @@ def load_settings(path: Path | None) -> Settings:
     for name, value in pairs:
         if name in values:
             raise InputError(f"{path}: {name}: is set twice")
-        is_path = isinstance(value, str) and value and name.split(".")[0] in ("model", "intrinsics")
+        names_file = f"{name}.".startswith(("model.", "intrinsics.", "as_applied.folder."))
+        is_path = names_file and isinstance(value, str) and value
         values[name] = path.absolute().parent / Path(value).expanduser() if is_path else value
     return from_parameters(values | {"model": values.get("model") or None}, path)

@@ -56,7 +56,7 @@ def _camera_remappings(settings: Settings, image_topic: str) -> list[tuple[str, 
 def replay_nodes(settings: Settings, player: dict[str, Any]) -> list[NodeSpec]:
     """The robot's nodes behind a bag player. They get a dry run, and a namespace and a clock of
     their own, so that nothing of theirs can reach a robot on the same network."""
-    settings = settings.changed({"use_sim_time": True, "valve.output": "dry_run"})
+    settings = settings.rehearsal().changed({"use_sim_time": True})
     clock = [("/clock", f"{REPLAY_NAMESPACE}/clock")]
     parameters = robot_nodes(settings)[0].parameters
     options = {f"player.{name}": value for name, value in player.items()} | {"use_sim_time": False}

@@ -11,6 +11,7 @@ from std_srvs.srv import SetBool
 from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
 from weed_perception.nodes.base import ANY_PUBLISHER, ERROR, LATCHED, OK, WARN, SprayerNode
+from weed_perception.nodes.marker_feed import MarkerFeed
 from weed_perception.spraying.camera import Cameras
 from weed_perception.spraying.motion import odometry_from_message
 from weed_perception.spraying.planner import REPLAN_S, Planner
@@ -36,6 +37,7 @@ class SprayerPlanner(SprayerNode):
             self.listen(f"{camera}/camera_info", messages.CAMERA_INFO, set_info, ANY_PUBLISHER)
             self.listen(f"{camera}/observation", messages.OBSERVATION, observe)
         self.create_service(SetBool, "sprayer/arm", self._on_arm)
+        MarkerFeed(self, self._planner, cameras)
         self._timer = self.every(REPLAN_S, self._plan)
 
     def _on_odometry(self, message: Message) -> None:

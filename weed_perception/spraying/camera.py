@@ -10,7 +10,8 @@ from weed_perception.classes import Array
 from weed_perception.errors import InputError
 from weed_perception.formats.lens import Lens, lens_from_message, read_lens
 from weed_perception.formats.messages import Message
-from weed_perception.settings import Settings
+from weed_perception.formats.transforms import StaticTransforms
+from weed_perception.settings import Mount, Settings, validated
 
 MAX_TOP_VIEW_PIXELS = 16_000_000
 _MAX_REACH = 1 / math.tan(math.radians(20))  # of the height: flatter rays place plants too poorly
@@ -19,6 +20,25 @@ _BODY_FROM_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 def _rotation(axis: int, angle: float) -> Array:
     return cv2.Rodrigues(np.eye(3)[axis] * angle)[0]
+
+
+def mount_of(base_from_optical: Array, xyz: Array, source: object) -> Mount:
+    """The mount of a camera whose optical frame has this rotation and position."""
+    body = base_from_optical @ _BODY_FROM_OPTICAL.T
+    level = math.hypot(body[0, 0], body[1, 0])
+    # Straight down, roll and yaw are one turn; roll takes whatever the choice of yaw leaves.
+    yaw = math.atan2(body[1, 0], body[0, 0]) if level > 1e-9 else 0.0
+    pitch = math.atan2(-body[2, 0], level)
+    rest = (_rotation(2, yaw) @ _rotation(1, pitch)).T @ body
+    rpy = math.atan2(rest[2, 1], rest[1, 1]), pitch, yaw
+    return validated(Mount, {"xyz": xyz.tolist(), "rpy": rpy}, source)
+
+
+def mount_from_tf(settings: Settings, transforms: StaticTransforms, optical_frame: str) -> Mount:
+    rotation, xyz = transforms.between(str(settings.tf.base_frame), optical_frame)
+    above_ground = xyz + np.array([0, 0, settings.tf.base_height])
+    source = f"the mount from /tf_static, with '{optical_frame}' taken as an optical frame"
+    return mount_of(rotation, above_ground, source)
 
 
 class CameraView:
@@ -39,13 +59,14 @@ class CameraView:
 
         edge = np.linspace(0, 1, 32, endpoint=False)
         rim = np.concatenate([edge, 1 + 1j * edge, 1 + 1j - edge, 1j - 1j * edge])
-        self.outline = self._ground(rim.real * lens.width - 0.5, rim.imag * lens.height - 0.5)
+        self.outline = self.on_ground(rim)
         if not np.isfinite(self.outline).all():
             raise InputError("the lens's distortion cannot be undone at the image's edge")
         a, b, c = self._ground(lens.cx + np.array([0, 1, 0]), lens.cy + np.array([0, 0, 1]))
         self._centre_m_per_px = math.sqrt(abs(((b - a).conjugate() * (c - a)).imag))
         # The middles of the image's edges bound the stretch of ground that every lane gets to see.
         self.near_x, *_, self.far_x = sorted(self.outline[16::32].real.tolist())
+        self.right_y, *_, self.left_y = sorted(self.outline[16::32].imag.tolist())
 
         self.pixel = settings.spray.map_cell / 2
         low = complex(self.outline.real.min(), self.outline.imag.min())
@@ -60,6 +81,11 @@ class CameraView:
     def m_per_px(self, image_width: int) -> float:
         """Ground scale at the middle of an image of this width."""
         return self._centre_m_per_px * self.lens.width / image_width
+
+    def on_ground(self, shares: Array) -> Array:
+        """Where points lie that are given as x + iy in shares of the image's width and height."""
+        lens = self.lens
+        return self._ground(shares.real * lens.width - 0.5, shares.imag * lens.height - 0.5)
 
     def _ground(self, u: Array, v: Array) -> Array:
         pixels = np.column_stack([u, v])[:, None].astype(float)
@@ -125,11 +151,15 @@ def polygon_mask(polygons: dict[str, list[float]], shape: tuple[int, ...]) -> Ar
 
 
 class Cameras:
-    """Each camera's view, once `camera_info` or a calibration file has given its lens."""
+    """Each camera's view, once `camera_info` or a calibration file has given its lens, and the
+    description or `/tf_static` its mount. `faults` says why the others have none."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._from_files = {name: read_lens(path) for name, path in settings.intrinsics.items()}
+        self._lenses: dict[str, Lens] = {}
+        self._transforms, self._frames = StaticTransforms(), dict[str, str]()
+        self._mounts = dict(settings.mounts)
         self.views: dict[str, CameraView] = {}
         self.faults = dict.fromkeys(settings.cameras, "no camera info has arrived")
         for camera, lens in self._from_files.items():
@@ -142,16 +172,56 @@ class Cameras:
             if camera in self._from_files:
                 self.set_lens(camera, self._from_files[camera])
             else:
-                self.views.pop(camera, None)
-                self.faults[camera] = f"camera info is unusable: {error}"
+                self._lenses.pop(camera, None)
+                self._lose(camera, f"camera info is unusable: {error}")
 
     def set_lens(self, camera: str, lens: Lens) -> None:
-        if camera not in self.views or self.views[camera].lens != lens:
+        if self._lenses.get(camera) == lens:
+            return
+        if self._settings.tf.base_frame:
+            self._lenses[camera] = lens
+            self._mount(camera)
+        else:
             self.views[camera] = CameraView(self._settings, camera, lens)
+            self._lenses[camera] = lens
             self.faults.pop(camera, None)
+
+    def set_frame(self, camera: str, frame_id: str) -> None:
+        """Note the frame that a camera's images name."""
+        if self._settings.tf.base_frame and self._frames.get(camera) != frame_id:
+            self._frames[camera] = frame_id
+            self._mount(camera)
+
+    def add_transforms(self, message: Message) -> None:
+        self._transforms.add(message)
+        for camera in self._settings.cameras:
+            self._mount(camera)
+
+    def awaits_lens(self, camera: str) -> bool:
+        return camera not in self._lenses
+
+    def _mount(self, camera: str) -> None:
+        if not (lens := self._lenses.get(camera)):
+            return
+        try:
+            if camera not in self._frames:
+                raise InputError("no image has named the frame to look up in /tf_static")
+            mount = mount_from_tf(self._settings, self._transforms, self._frames[camera])
+            view = self.views.get(camera)
+            if not view or (view.lens, self._mounts[camera]) != (lens, mount):
+                mounted = self._settings.only([camera]).with_mounts({camera: mount}, "/tf_static")
+                self.views[camera], self._mounts[camera] = CameraView(mounted, camera, lens), mount
+                self.faults.pop(camera, None)
+        except InputError as error:
+            self._lose(camera, str(error))
+
+    def _lose(self, camera: str, fault: str) -> None:
+        self.views.pop(camera, None)
+        self.faults[camera] = fault
 
 
 def lens_spanning(settings: Settings, camera: str, size: tuple[int, int], width: float) -> Lens:
     """An ideal lens whose image is `width` metres wide where the middle of its view lands."""
-    mount = settings.mounts[camera]
+    if not (mount := settings.mounts.get(camera)):
+        raise InputError(f"mounts.{camera}: is needed here, where there is no /tf_static")
     return Lens.ideal(size, size[0] * mount.xyz[2] / math.sin(mount.rpy[1]) / width)

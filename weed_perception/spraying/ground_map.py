@@ -11,7 +11,7 @@ import numpy as np
 
 from weed_perception.classes import Array
 from weed_perception.errors import InputError
-from weed_perception.settings import Settings
+from weed_perception.settings import Settings, Spray
 from weed_perception.spraying.camera import CameraView
 from weed_perception.spraying.motion import Odometry
 from weed_perception.spraying.sights import (
@@ -91,6 +91,17 @@ class GroundMap:
             )
         self._layers = np.full((len(_BLANK), self._side, self._side), _BLANK)
         self._low = self._corner(pose)
+
+    def set_margins(self, spray: Spray) -> None:
+        """They apply to ground from its next view on, but a wider buffer applies at once."""
+        if (more := spray.crop_buffer - self._spray.crop_buffer) > 0:
+            flags = self._layers[0]
+            reach = math.ceil(more / self.cell) + 1
+            # A square is far cheaper than a disc over the whole map, and errs on the safe side.
+            near = np.pad(flags & NEAR_CROP, reach, "wrap")
+            square = np.ones((2 * reach + 1,) * 2, np.uint8)
+            flags |= cv2.dilate(near, square)[reach:-reach, reach:-reach]
+        self._spray = spray
 
     def _corner(self, pose: Odometry) -> list[int]:
         centre = pose.place(self._middle) / self.cell

@@ -3,8 +3,9 @@
 import cmath
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,16 +16,19 @@ from weed_perception.settings import Settings
 from weed_perception.spraying.applied import Applied
 from weed_perception.spraying.boom import COMMAND_LEAD_S, Boom
 from weed_perception.spraying.camera import Cameras, CameraView
+from weed_perception.spraying.coverage import blind_nozzles, in_words
 from weed_perception.spraying.crop_watch import CropWatch
 from weed_perception.spraying.ground_map import UNSEEN, GroundMap
 from weed_perception.spraying.interlocks import CameraWatch, OdometryWatch, model_objection
 from weed_perception.spraying.motion import Forecast, Motion, Odometry
+from weed_perception.spraying.nozzle_test import NozzleTest, standstill_objection
 from weed_perception.spraying.schedule import VALID_S, Pulse, Schedule
 from weed_perception.spraying.sights import CLASS_BITS, CROP_SIGHT, WEED_SIGHT, top_sights
 from weed_perception.spraying.status import DISARMED, HOLDING, SPRAYING, Status
 from weed_perception.vision.observation import Observation
 
 REPLAN_S = 0.04  # call `plan` after each observation, and at least this often
+ADJUSTABLE = "spray.weed_margin", "spray.crop_buffer", "boom.masked"
 _SHORT_GUESS_S = 0.03  # odometry is extrapolated this far without waiting for its next sample
 _MAX_WAITING = 64
 
@@ -32,12 +36,15 @@ _MAX_WAITING = 64
 class _Run:
     """What the planner knows of the ground during one unbroken run of odometry."""
 
-    def __init__(self, settings: Settings, motion: Motion, views: list[CameraView]) -> None:
-        self.motion, self.views = motion, views
-        self.ground = GroundMap(settings, views, motion.at(motion.last_stamp))
+    def __init__(self, settings: Settings, motion: Motion, views: dict[str, CameraView]) -> None:
+        self.motion, self.views = motion, dict(views)
+        self.ground = GroundMap(settings, [*views.values()], motion.at(motion.last_stamp))
         self.applied = Applied(settings)
         self.waiting: deque[tuple[str, Observation]] = deque(maxlen=_MAX_WAITING)
         self.last_views: dict[str, complex] = {}
+
+    def has(self, views: dict[str, CameraView]) -> bool:
+        return views.items() <= self.views.items()
 
 
 class Planner:
@@ -52,6 +59,13 @@ class Planner:
         self._armed, self._refusal = False, "call sprayer/arm to start"
         self._weeds_late = 0
         self._run: _Run | None = None
+        self._faults: dict[str, str] = {}
+        self._blind: tuple[object, frozenset[int]] = None, frozenset()
+        self._working_cameras = len(settings.cameras)
+        self.switched_off = ""
+        """Why the operator's switch keeps the valves closed, if it does."""
+        self.distrusted: dict[str, str] = {}
+        """Cameras whose stamps cannot be believed, with the reasons."""
         self._restart()
         self.status = Status(DISARMED, self._refusal)
 
@@ -64,6 +78,7 @@ class Planner:
         }
         self._schedule = Schedule(-math.inf, -math.inf)
         self._begun: dict[int, Pulse] = {}
+        self._test: NozzleTest | None = None
         self._now, self._newest_frame = -math.inf, 0.0
 
     def _tick(self, now: float) -> None:
@@ -74,12 +89,51 @@ class Planner:
 
     def arm(self, armed: bool, cause: str = "disarmed by the operator") -> str:
         """Arm or disarm, and return the reason if arming is refused."""
-        refusal = self._model_objection() if armed else ""
+        refusal = (
+            next(filter(None, self._faults.values()), self._model_objection()) if armed else ""
+        )
+        self._test = None
         self._armed = armed and not refusal
         self._refusal = refusal or cause
         if self._armed and self._crop_watch.latched:
             self._crop_watch = CropWatch(self._settings.safety)
         return refusal
+
+    def set_fault(self, source: str, fault: str) -> None:
+        """A fault disarms, and arming is refused until its source reports an empty one."""
+        before, self._faults[source] = self._faults.get(source, ""), fault
+        if fault and fault != before:
+            self.arm(False, fault)
+        elif before and not fault and self._refusal == before:
+            self._refusal = f"call sprayer/arm to start; earlier, {before}"
+
+    def adjust(self, changes: Mapping[str, Any]) -> None:
+        """Change some of the `ADJUSTABLE` settings."""
+        for name in changes.keys() - set(ADJUSTABLE):
+            raise InputError(f"{name}: is read at start-up; {', '.join(ADJUSTABLE)} can change")
+        self._settings = self._settings.changed(changes)
+        if self._run:
+            self._run.ground.set_margins(self._settings.spray)
+
+    def test_nozzles(self, nozzles: list[int], seconds: float, now: float) -> None:
+        """Open some nozzles, or else all, one after another. Raises InputError to refuse."""
+        self._tick(now)
+        if objection := self._test_objection(now):
+            raise InputError(objection)
+        self._test = NozzleTest(self._settings.boom, nozzles, seconds, now + COMMAND_LEAD_S)
+
+    def _test_objection(self, now: float) -> str:
+        if not self._armed:
+            return f"the sprayer is disarmed: {self._refusal}"
+        objection = self.switched_off or self._odometry.objection(now)
+        return objection or standstill_objection(self._odometry.motion)
+
+    def ground_flags(self, points: Array, now: float) -> Array:
+        """The map's flags under points of base_link."""
+        if not (run := self._run):
+            return np.full(points.shape, UNSEEN)
+        pose = run.motion.at(min(now, run.motion.last_stamp + REPLAN_S))
+        return run.ground.flags_at(pose.position + points * cmath.exp(1j * pose.yaw))
 
     def set_model(self, source: str, crop: str, crop_risk: float | None) -> None:
         """Note which model `source` runs, and disarm if that model must not spray."""
@@ -106,22 +160,22 @@ class Planner:
         self._newest_frame = observation.stamp
         stamp = observation.stamp + self._settings.stamp_offset.get(camera, 0)
         watch, view, run = self._watches[camera], self._cameras.views.get(camera), self._current()
-        if not watch.on_time(stamp, now):
+        if camera in self.distrusted or not watch.on_time(stamp, now):
             return
         fault = ""
         if view and observation.readable and not view.lens.fits(observation.source_size):
             sizes = *observation.source_size, view.lens.width, view.lens.height
             fault = "the image is {}x{} but its calibration is for {}x{}".format(*sizes)
         hold = watch.judge(observation, run.motion.ahead(stamp).odometer if run else None, fault)
-        if run and stamp >= run.motion.first_stamp and (hold or observation.readable):
+        if run and view and stamp >= run.motion.first_stamp and (hold or observation.readable):
             run.waiting.append((camera, replace(observation, stamp=stamp, hold_reason=hold)))
 
     def _current(self) -> _Run | None:
         """The run so far, or an empty one after a jump or a change of calibration."""
-        motion, views = self._odometry.motion, list(self._cameras.views.values())
-        if motion is None or self._cameras.faults:
+        motion, views = self._odometry.motion, self._cameras.views
+        if motion is None or not views:
             self._run = None
-        elif self._run is None or (self._run.motion, self._run.views) != (motion, views):
+        elif not (self._run and self._run.motion is motion and self._run.has(views)):
             self._run = None  # frees the old map before the new one is made
             try:
                 self._run = _Run(self._settings, motion, views)
@@ -149,16 +203,26 @@ class Planner:
 
         speed = path.speed if path else math.nan
         pulses: list[Pulse] = []
+        faults, masked = self._camera_faults(now), frozenset(self._settings.boom.masked or ())
+        blind = self._blind_nozzles(faults)
+        if self._test and (now >= self._test.end or self._test_objection(now)):
+            self._test = None
         if not self._armed:
             state, reason = DISARMED, self._refusal
-        elif (objection := self._objection(now, speed)) or not (run and path):
+        elif self._test:
+            state, reason = SPRAYING, self._test.notice(now)
+            pulses = self._test.pulses(now)
+        elif (objection := self._objection(now, speed, faults, blind)) or not (run and path):
             state, reason = HOLDING, objection
         else:
-            state, reason = SPRAYING, self._notice(speed, max_speed)
+            state, reason = SPRAYING, self._notice(speed, max_speed, faults, blind)
             run.applied.recall(run.ground, path)
             # A pulse may still be ending while its nozzle's next one is too close to be recalled.
             pulses = [p for p in sent if p.open <= now < p.close and p != self._begun[p.nozzle]]
             pulses += self._boom.pulses(run.ground, path, self._begun)
+        pulses = [p for p in pulses if p.nozzle not in masked]
+        if faults and not self._test:
+            pulses = [p for p in pulses if p.nozzle not in blind]
         # A pulse that this plan leaves out ends now.
         self._begun = {n: p._replace(close=min(p.close, now)) for n, p in self._begun.items()}
         self.status = Status(state, reason, speed, max_speed, self._weeds_late)
@@ -168,15 +232,11 @@ class Planner:
     def _is_due(self, run: _Run, camera: str, frame: Observation, path: Forecast) -> bool:
         """A frame waits for the odometry of its moment for as long as the boom leaves it time."""
         wait = path.start.stamp - frame.stamp + self._boom.longest_delay + VALID_S + REPLAN_S
-        room = self._cameras.views[camera].near_x - self._settings.boom.x
+        room = run.views[camera].near_x - self._settings.boom.x
         return frame.stamp - run.motion.last_stamp < _SHORT_GUESS_S or path.speed * wait > room
 
     def _map(self, run: _Run, camera: str, frame: Observation, path: Forecast) -> None:
-        view, pose, boom = (
-            self._cameras.views[camera],
-            run.motion.at(frame.stamp),
-            self._settings.boom,
-        )
+        view, pose, boom = run.views[camera], run.motion.at(frame.stamp), self._settings.boom
         top = top_sights(frame, view, self._settings)
         if not frame.hold_reason:
             length = view.far_x - view.near_x
@@ -186,7 +246,7 @@ class Planner:
                 coarse = top[::4, ::4]
                 crop, plants = (np.count_nonzero(coarse >= s) for s in (CROP_SIGHT, WEED_SIGHT))
                 m2 = (4 * view.pixel) ** 2 * fresh / length
-                self._crop_watch.add(fresh / len(run.views), crop * m2, (plants - crop) * m2)
+                self._crop_watch.add(fresh / self._working_cameras, crop * m2, (plants - crop) * m2)
             self._count_late(run, top, view, pose, path)
         # On a turn the boom also moves sideways, and a footprint's corners stick out of its lane.
         corners = abs(path.curvature * boom.x) * boom.spray_length / 2
@@ -225,14 +285,31 @@ class Planner:
     def _crop(self) -> str:
         return self._settings.crop or next((crop for crop, _ in self._models.values()), "crop")
 
-    def _objection(self, now: float, speed: float) -> str:
-        if objection := self._odometry.objection(now):
-            return objection
+    def _camera_faults(self, now: float) -> dict[str, str]:
+        faults = {}
         for camera, watch in self._watches.items():
-            if fault := self._cameras.faults.get(camera):
-                return f"{camera}: {fault} on {self._topic(f'{camera}/camera_info')}"
-            if objection := watch.objection(now):
-                return f"{camera}: {objection}"
+            fault = self._cameras.faults.get(camera)
+            if fault and self._cameras.awaits_lens(camera):
+                fault += f" on {self._topic(f'{camera}/camera_info')}"
+            if fault := self.distrusted.get(camera) or fault or watch.objection(now):
+                faults[camera] = f"{camera}: {fault}"
+        self._working_cameras = max(len(self._watches) - len(faults), 1)
+        return faults
+
+    def _blind_nozzles(self, faults: dict[str, str]) -> frozenset[int]:
+        views = self._cameras.views
+        given = [*faults], [*views.values()], self._settings.spray.crop_buffer
+        if given != self._blind[0]:
+            self._blind = given, blind_nozzles(self._settings, views, faults.keys())
+        return self._blind[1]
+
+    def _objection(
+        self, now: float, speed: float, faults: dict[str, str], blind: frozenset[int]
+    ) -> str:
+        if objection := self.switched_off or self._odometry.objection(now):
+            return objection
+        if len(blind) == self._settings.boom.nozzles:
+            return next(iter(faults.values()))
         if self._crop() != FALLOW and (objection := self._crop_watch.objection(self._crop())):
             return objection
         if speed < -self._settings.spray.min_speed:
@@ -241,8 +318,15 @@ class Planner:
             return f"below the minimum speed of {self._settings.spray.min_speed:g} m/s"
         return ""
 
-    def _notice(self, speed: float, max_speed: float) -> str:
+    def _notice(
+        self, speed: float, max_speed: float, faults: dict[str, str], blind: frozenset[int]
+    ) -> str:
         notices = ["fallow: every plant is sprayed"] if self._crop() == FALLOW else []
+        notices += faults.values()
+        if blind:
+            notices.append(f"closed for want of a camera: {in_words(blind)}")
+        if masked := self._settings.boom.masked:
+            notices.append(f"masked: {in_words(masked)}")
         if speed > max_speed:
             notices.append(f"too fast: weeds are missed above {max_speed:.1f} m/s")
         return "; ".join(notices)

@@ -1,0 +1,29 @@
+import numpy as np
+
+from support.cli import ROOT
+from support.rig import listen, rig
+from weed_perception.formats import messages
+from weed_perception.settings import read_yaml
+
+
+def test_the_rviz_view_gets_the_boom_the_open_nozzles_and_the_ground():
+    displays = read_yaml(ROOT / "config/sprayer.rviz")["Visualization Manager"]["Displays"]
+    topics = {d["Class"].split("/")[1]: d["Topic"]["Value"] for d in displays if "Topic" in d}
+    with rig() as robot:
+        assert all(robot.node.count_publishers(topic) for topic in topics.values())
+        robot.drive(0.3)
+        assert robot.node.count_subscribers("sprayer/valves") == 1  # only this test's
+        heard = listen(robot.node, {topics["MarkerArray"]: messages.MARKERS})[topics["MarkerArray"]]
+        assert robot.feeder.arm() == ""
+
+        def drawn():
+            markers = heard[-1].markers if heard else []
+            return {m.ns: np.array([[p.x, p.y] for p in m.points]) for m in markers if m.points}
+
+        robot.drive_until(lambda: {"open", "weed", "crop", "soil"} <= drawn().keys())
+    shapes = drawn()
+    assert np.allclose(shapes["boom"], [[-0.3, 0.24], [-0.3, -0.24]])
+    opened = {int(n) for state in robot.heard["sprayer/valves"] for n in np.flatnonzero(state.open)}
+    assert {round((0.22 - y) / 0.04) for _, y in shapes["open"]} <= opened
+    ground = np.vstack([shapes[name] for name in ("weed", "crop", "soil")])
+    assert 0.6 < ground[:, 0].max() < 0.7  # the view ends 0.68 m ahead
