@@ -7,7 +7,7 @@ find_package(builtin_interfaces REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
-file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg)
+file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages}
   DEPENDENCIES builtin_interfaces sensor_msgs std_msgs)
 
@@ -18,8 +18,9 @@ install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${python_package} PATTERN __pycac
 install(DIRECTORY config/ DESTINATION ${python_package}/config PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY msg/ DESTINATION ${python_package}/definitions PATTERN __pycache__ EXCLUDE)
 
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__*" EXCLUDE)
-foreach(node segmentation detection fractal sprayer_planner valve_driver recorder player)
+install(DIRECTORY config launch firmware DESTINATION share/${PROJECT_NAME} PATTERN "__*" EXCLUDE)
+foreach(node segmentation detection fractal sprayer_planner valve_driver as_applied_record
+    recorder player)
   install(PROGRAMS resource/node DESTINATION lib/${PROJECT_NAME} RENAME ${node})
 endforeach()
 

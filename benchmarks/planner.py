@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 from common import Row, at_most, real_field
 
-from weed_perception.settings import Settings
+from support.fields import wide_rig
 from weed_perception.spraying.camera import Cameras, lens_spanning
 from weed_perception.spraying.motion import Odometry
 from weed_perception.spraying.planner import Planner
@@ -18,12 +18,8 @@ from weed_perception.vision.observation import Observation
 
 def drive(nozzles: int, camera_count: int, speed: float, heading: float) -> Iterator[float]:
     """Milliseconds for each frame's odometry, mapping and plan, on true masks at 1 mm a pixel."""
-    width, names = 0.04 * nozzles / camera_count, [f"camera{i}" for i in range(camera_count)]
-    mounts = {
-        name: {"xyz": [0.5, (i - (camera_count - 1) / 2) * width, width], "rpy": [0, 1.5708, 0]}
-        for i, name in enumerate(names)
-    }
-    settings = Settings(crop="peanut", cameras=names, mounts=mounts, boom={"nozzles": nozzles})
+    settings = wide_rig(camera_count, nozzles)
+    width, names = settings.boom.width / camera_count, settings.cameras
     settings = settings.changed({"safety.max_weed_share": 1})  # mirrored, weedy runs are long
     cameras, size, field = (
         Cameras(settings),

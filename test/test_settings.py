@@ -38,6 +38,22 @@ def test_the_shipped_description_is_the_defaults_and_names_no_crop():
         ("cameras: [left]", "mounts.left: missing"),
         ("stamp_offset: {camra: 0.01}", "stamp_offset.camra"),
         ("ignore: {camera: {wheel: [0, 0, 1, 1]}}", "ignore.camera.wheel"),
+        ("boom: {masked: [12]}", "the last is 11"),
+        ("boom: {masked: [1.5]}", "boom.masked"),
+        ("valve: {output: relay}", "valve.output"),
+        ("valve: {output: agopengps}", "needs valve.agopengps.address"),
+        ("valve: {output: agopengps, agopengps.address: 10.0.0.9}", "at least 0.1"),
+        ("valve: {output: gpio, gpio.pins: [4]}", "needs valve.gpio.active_high"),
+        ("valve: {output: gpio, gpio: {pins: [4], active_high: true}}", "1 pins for 12 nozzles"),
+        ("valve: {output: can, can.channel: can0}, use_sim_time: true", "refuses simulated time"),
+        ("tf: {base_frame: base_link}", "how far base_link is above the ground"),
+        (
+            "tf: {base_frame: a, base_height: 0}, mounts.camera: {xyz: [1, 0, 1], rpy: [0, 1, 0]}",
+            "remove one of them",
+        ),
+        ("computers: {box: [camra]}", "camra is not in cameras"),
+        ("controls: {stop_topic: e-stop}", "controls.stop_topic"),
+        ("as_applied: {unsure_frames: 5}", "needs as_applied.folder"),
         ("crop: peanut, crop: maize", "duplicate key"),
         ("boom.x: 0.0, boom: {x: -1.0}", "set twice"),
     ],
@@ -72,6 +88,17 @@ def test_nodes_get_uniform_lists_and_absolute_paths_that_read_back_the_same(tmp_
 def test_naming_a_crop_drops_the_description_s_model(tmp_path):
     settings = load(tmp_path, "crop: maize, model: m.onnx").with_segmenter("peanut", None)
     assert (settings.crop, settings.model) == ("peanut", None)
+
+
+def test_a_rehearsal_touches_nothing_of_the_robot_s(tmp_path):
+    robot = load(
+        tmp_path,
+        "valve: {output: can, can.channel: can0, flow: 0.4}, controls.stop_topic: stop,"
+        "computers.box: [camera], as_applied.folder: record",
+    )
+    assert robot.as_applied.folder == tmp_path / "record"
+    kept = {"valve.can.channel": "can0", "valve.flow": 0.4}
+    assert robot.rehearsal().parameters() == Settings().changed(kept).parameters()
 
 
 def _rows(model, prefix=""):

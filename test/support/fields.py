@@ -50,3 +50,14 @@ class Pass:
 
     def crop_clearance(self):
         return self.scorer.distance_to(1)[self.wetted].min(initial=1)
+
+
+def wide_rig(cameras, nozzles, spacing=0.04):
+    """Cameras side by side, from the left, each as high as its share of the boom is wide."""
+    width, names = nozzles * spacing / cameras, [f"camera{i}" for i in range(cameras)]
+    mounts = {
+        name: {"xyz": [0.5, ((cameras - 1) / 2 - i) * width, width], "rpy": [0, 1.5708, 0]}
+        for i, name in enumerate(names)
+    }
+    boom = {"nozzles": nozzles, "spacing": spacing, "spray_width": spacing}
+    return Settings(crop="peanut", cameras=names, mounts=mounts, boom=boom)

@@ -36,7 +36,7 @@ class Rig:
     """Drives at 1 m/s over an endless weedy field. `tamper` maps "image", "info" or "odom" to a
     function that changes that message, or drops it by returning None."""
 
-    def __init__(self, graph, node, settings):
+    def __init__(self, graph, node):
         self.graph, self.node = graph, node
         self.feeder = Feeder(node, {"camera": messages.IMAGE})
         self.heard = listen(node, HEARD)
@@ -44,7 +44,7 @@ class Rig:
         self.position_offset = 0j
         lens, conditions = Lens.ideal((480, 360), 500), Conditions()
         track = drive(conditions, 0, 1500)
-        self._camera = FlatCamera(field(), track, settings.mounts["camera"], lens, conditions)
+        self._camera = FlatCamera(field(), track, Settings().mounts["camera"], lens, conditions)
         self._outlets = {
             "odom": self.feeder.odometry,
             "info": self.feeder.infos["camera"],
@@ -65,7 +65,7 @@ class Rig:
         self._send("odom", odometry_message(pose))
         self._send("info", lens_message(self._camera.lens, messages.header(now)))
         rgb = self._camera.rgb(now - self._start)
-        self._send("image", messages.image_message(messages.header(now), rgb))
+        self._send("image", messages.image_message(messages.header(now, "lens"), rgb))
         self.feeder.spin_until(max(due, time.monotonic() + 0.005))
 
     def drive_until(self, done, seconds=30):
@@ -88,12 +88,14 @@ class Rig:
 
 
 @contextmanager
-def live_nodes(settings=None, **options):
+def live_nodes(settings=None, without=(), **options):
     """The real nodes in their own processes, and a node of ours beside them."""
     settings = settings or Settings(crop="peanut")
     with (
         private_ros() as namespace,
-        LocalGraph(robot_nodes(settings, namespace, **options)) as graph,
+        LocalGraph(
+            [n for n in robot_nodes(settings, namespace, **options) if n.name not in without]
+        ) as graph,
     ):
         node = Peer("test", namespace=namespace)
         try:
@@ -103,8 +105,8 @@ def live_nodes(settings=None, **options):
 
 
 @contextmanager
-def rig():
+def rig(settings=None):
     # With so wide a margin some valve is nearly always open, so a fault has something to close.
-    settings = Settings(crop="peanut").changed({"spray.weed_margin": 0.08})
+    settings = (settings or Settings(crop="peanut")).changed({"spray.weed_margin": 0.08})
     with live_nodes(settings) as (graph, node):
-        yield Rig(graph, node, settings)
+        yield Rig(graph, node)

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from weed_perception.cli import evaluate, run, simulate, train
+from weed_perception.cli import applied, evaluate, run, simulate, train
 from weed_perception.cli.options import tell
 from weed_perception.errors import InputError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(applied.applied)
 app.command()(evaluate.evaluate)
 app.command()(simulate.simulate)
 app.add_typer(train.app)

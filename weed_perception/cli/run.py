@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from weed_perception.cli import options
+from weed_perception.cli.applied import describe_litres
 from weed_perception.cli.options import progress, tell
 
 
@@ -21,6 +22,8 @@ def describe_drive(summary: dict[str, Any], out: Path) -> None:
     if "saving" in summary:
         drive = f"{summary['pulses']} pulses over {summary['distance']:.1f} m"
         print(f"saving       {percent(summary['saving'])}, with {drive}")
+    if "applied" in summary:
+        describe_litres(summary["applied"])
     timing = summary.get("frame_ms") or summary["latency_ms"]
     frames = f"{summary['frames']} processed"
     if "frames_sent" in summary:

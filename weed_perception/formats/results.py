@@ -15,6 +15,7 @@ RESULT_NAMES = (
     "masks",
     "frames.jsonl",
     "spray.csv",
+    "applied.geojson",
     "results",
     "overlay.mp4",
     "report.html",

@@ -1,10 +1,10 @@
 """What every node shares: settings from parameters, messages as bytes, and diagnostics."""
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from rcl_interfaces.msg import SetParametersResult
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -20,6 +20,10 @@ RELIABLE = QoSProfile(depth=5)
 LOSSLESS = QoSProfile(depth=500)
 ANY_PUBLISHER = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+EVERY_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+OUTPUT_FAULT = "sprayer/output_fault"
+CLOCK_QUERY, CLOCK_ANSWER = "sprayer/clock_query", "sprayer/clock_answer"
 
 
 def ros_type(msgtype: str) -> Any:
@@ -77,6 +81,9 @@ class Peer(Node):  # type: ignore[misc]
 class SprayerNode(Peer):
     """`options` holds the parameters that start with the node's own name; the rest are settings."""
 
+    adjustable: Sequence[str] = ()
+    """The settings that may change while running, through `adjust`."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         given = {key: p.value for key, p in self.get_parameters_by_prefix("").items()}
@@ -88,11 +95,31 @@ class SprayerNode(Peer):
         for key, value in self.settings.parameters().items():
             if key not in given:
                 self.declare_parameter(key, value)
-        refusal = SetParametersResult(successful=False, reason="settings are read at start-up")
-        self.add_on_set_parameters_callback(lambda _: refusal)
+        for key in self.adjustable:  # so that 0 does for 0.0, and [] for no nozzles
+            descriptor = ParameterDescriptor(dynamic_typing=True)
+            if self.has_parameter(key):
+                self.set_descriptor(key, descriptor)
+            else:
+                self.declare_parameter(key, None, descriptor)
+        self.add_on_set_parameters_callback(self._on_parameters)
         self.done = False
         self._diagnostics = self.outlet("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
         self.every(1.0, self.publish_health)
+
+    def _on_parameters(self, parameters: list[Any]) -> Any:
+        try:
+            self.adjust({parameter.name: parameter.value for parameter in parameters})
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def adjust(self, changes: dict[str, Any]) -> None:
+        raise InputError("settings are read at start-up")
+
+    def follow_transforms(self, callback: Callable[[Message], object]) -> None:
+        """Listen to `/tf_static` if the mounts come from there."""
+        if self.settings.tf.base_frame:
+            self.listen("/tf_static", messages.TRANSFORMS, callback, EVERY_LATCHED)
 
     def health(self) -> tuple[int, str, Mapping[str, object]]:
         """A diagnostic level, its message, and figures to go with it."""

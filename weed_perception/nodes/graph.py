@@ -1,16 +1,20 @@
 """The list of nodes. The launch files and `simulate` both start exactly this."""
 
+import importlib.util
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from weed_perception.errors import InputError
+from weed_perception.formats.journal import Journal
 from weed_perception.settings import Inference, Settings
 from weed_perception.spraying.camera import Cameras
 from weed_perception.spraying.planner import Planner
 from weed_perception.vision.segmenter import Segmenter, check_providers
 
-NODES = "segmentation", "detection", "fractal", "sprayer_planner", "valve_driver"
+CAMERA_NODES = "segmentation", "detection", "fractal"
+NODES = *CAMERA_NODES, "sprayer_planner", "valve_driver"
+AS_APPLIED = "as_applied_record"
 REPLAY_NAMESPACE = "/replay"
 
 
@@ -26,18 +30,57 @@ def robot_nodes(
     settings: Settings, namespace: str = "", image_topic: str = "", record: Path | None = None
 ) -> list[NodeSpec]:
     """Check all that would stop a node, so that a mistake is reported once, then list them."""
-    check_providers(settings.inference.providers)
+    remote = {camera for cameras in settings.computers.values() for camera in cameras}
+    local = [camera for camera in settings.cameras if camera not in remote]
+    settings = _checked(settings, segments=bool(local))
     Planner(settings, Cameras(settings))
-    crop = Segmenter(settings.model_copy(update={"inference": Inference()})).crop
-    parameters = settings.changed({"crop": crop}).parameters()
-    remappings = _camera_remappings(settings, image_topic)
-    nodes = [NodeSpec(name, namespace, parameters, remappings) for name in NODES]
+    parameters, remappings = settings.parameters(), _camera_remappings(settings, image_topic)
+    nodes = [
+        NodeSpec(name, namespace, settings.only(local).parameters(), remappings)
+        for name in (CAMERA_NODES if local else ())
+    ]
+    names = [name for name in NODES if name not in CAMERA_NODES]
+    if folder := settings.as_applied.folder:
+        Journal(folder, 0).close()
+        names.append(AS_APPLIED)
+    nodes += [NodeSpec(name, namespace, parameters, remappings) for name in names]
     if record:
         if record.exists():
             raise InputError(f"record: {record} already exists")
         options = {"recorder.folder": str(record.absolute())}
         nodes.append(NodeSpec("recorder", namespace, parameters | options, remappings))
     return nodes
+
+
+def computer_nodes(settings: Settings, computer: str, namespace: str = "") -> list[NodeSpec]:
+    """What one of the other computers runs."""
+    if computer not in settings.computers:
+        known = ", ".join(settings.computers) or "none"
+        raise InputError(
+            f"computer: '{computer}' is not among the description's computers: {known}"
+        )
+    settings = _checked(settings.only(settings.computers[computer]), segments=True)
+    Cameras(settings)
+    options = {"segmentation": {"segmentation.computer": computer}}
+    return [
+        NodeSpec(
+            name,
+            namespace,
+            settings.parameters() | options.get(name, {}),
+            [("__node", f"{name}_{computer}")],
+        )
+        for name in CAMERA_NODES
+    ]
+
+
+def _checked(settings: Settings, segments: bool) -> Settings:
+    """With the model's crop filled in."""
+    if settings.tf.base_frame and not importlib.util.find_spec("tf2_msgs"):
+        raise InputError("tf.base_frame: this ROS has no tf2_msgs; install it, or give mounts")
+    if segments:
+        check_providers(settings.inference.providers)
+    crop = Segmenter(settings.model_copy(update={"inference": Inference()})).crop
+    return settings.changed({"crop": crop})
 
 
 def _camera_remappings(settings: Settings, image_topic: str) -> list[tuple[str, str]]:
@@ -58,7 +101,7 @@ def replay_nodes(settings: Settings, player: dict[str, Any]) -> list[NodeSpec]:
     their own, so that nothing of theirs can reach a robot on the same network."""
     settings = settings.rehearsal().changed({"use_sim_time": True})
     clock = [("/clock", f"{REPLAY_NAMESPACE}/clock")]
-    parameters = robot_nodes(settings)[0].parameters
+    parameters = robot_nodes(settings)[-1].parameters
     options = {f"player.{name}": value for name, value in player.items()} | {"use_sim_time": False}
     nodes = [NodeSpec(name, REPLAY_NAMESPACE, parameters, clock) for name in NODES]
     return [*nodes, NodeSpec("player", REPLAY_NAMESPACE, parameters | options, clock)]

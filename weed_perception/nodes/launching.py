@@ -10,7 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
 from weed_perception.errors import InputError
-from weed_perception.nodes.graph import NODES, NodeSpec
+from weed_perception.nodes.graph import AS_APPLIED, NODES, NodeSpec
 
 SEGMENTER_ARGUMENTS = {
     "crop": "The crop to protect, which picks the shipped model.",
@@ -32,12 +32,11 @@ def _action(node: NodeSpec) -> Any:
     return Node(
         package="weed_perception",
         executable=node.name,
-        name=node.name,
         namespace=node.namespace or None,
         parameters=[parameters],
         remappings=node.remappings,
         output="screen",
-        respawn=node.name in NODES,
+        respawn=node.name in (*NODES, AS_APPLIED),
         respawn_delay=1.0,
         on_exit=Shutdown() if node.name == "player" else None,
     )

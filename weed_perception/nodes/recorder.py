@@ -5,19 +5,18 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from weed_perception.formats import messages
 from weed_perception.formats.background import Background
 from weed_perception.formats.bag_writer import BagWriter
 from weed_perception.formats.lens import lens_message, read_lens
-from weed_perception.nodes.base import LOSSLESS, OK, SprayerNode
+from weed_perception.formats.messages import GNSS, TRANSFORMS
+from weed_perception.nodes.base import EVERY_LATCHED, LOSSLESS, OK, SprayerNode
 from weed_perception.nodes.camera_feed import CameraFeed, image_topic
 from weed_perception.scoring.truth import TRUTH_TOPIC
 
 _SENSOR = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
-_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_GNSS, _TRANSFORMS = "sensor_msgs/msg/NavSatFix", "tf2_msgs/msg/TFMessage"
 
 
 class Recorder(SprayerNode):
@@ -39,24 +38,26 @@ class Recorder(SprayerNode):
         self._keep("sprayer/command", messages.COMMAND, LOSSLESS)
         self._keep("sprayer/valves", messages.VALVES, LOSSLESS)
         self._keep("sprayer/status", messages.STATUS, LOSSLESS)
-        self._keep("sprayer/model", messages.STRING, _LATCHED)
-        self._keep(TRUTH_TOPIC, messages.BYTES, _LATCHED)
+        self._keep("sprayer/model", messages.STRING, EVERY_LATCHED)
+        self._keep(TRUTH_TOPIC, messages.BYTES, EVERY_LATCHED)
         for camera in self.settings.cameras:
             self._keep(f"{camera}/camera_info", messages.CAMERA_INFO, _SENSOR)
             CameraFeed(self, camera, 30, partial(self._on_image, camera))
         self.every(0.5, self._discover)
 
     def _keep(self, topic: str, msgtype: str, qos: QoSProfile) -> None:
-        self.listen_raw(topic, msgtype, partial(self._write, topic, msgtype, qos is _LATCHED), qos)
+        self.listen_raw(
+            topic, msgtype, partial(self._write, topic, msgtype, qos is EVERY_LATCHED), qos
+        )
 
     def _discover(self) -> None:
         """GNSS topics have no usual name, so they are found by their type."""
         for topic, types in self.get_topic_names_and_types():
-            if topic not in self._found and (_GNSS in types or topic == "/tf_static"):
+            if topic not in self._found and (GNSS in types or topic == "/tf_static"):
                 self._found.add(topic)
                 try:
                     self._keep(
-                        topic, *((_GNSS, _SENSOR) if _GNSS in types else (_TRANSFORMS, _LATCHED))
+                        topic, *((GNSS, _SENSOR) if GNSS in types else (TRANSFORMS, EVERY_LATCHED))
                     )
                 except ModuleNotFoundError as error:
                     self.get_logger().error(f"{topic} is not recorded: {error}")

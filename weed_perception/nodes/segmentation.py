@@ -1,6 +1,7 @@
 """Images in; observations, masks and overlays out."""
 
 import json
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,23 +10,27 @@ from weed_perception.errors import InputError
 from weed_perception.formats import messages
 from weed_perception.formats.images import decode_message
 from weed_perception.formats.messages import Message
-from weed_perception.nodes.base import ANY_PUBLISHER, LATCHED
+from weed_perception.nodes.base import ANY_PUBLISHER, CLOCK_ANSWER, CLOCK_QUERY, LATCHED
 from weed_perception.nodes.camera_feed import CameraFeed
 from weed_perception.nodes.stage import Stage
 from weed_perception.observer import Observer
 from weed_perception.spraying.camera import Cameras
 from weed_perception.vision.observation import observation_message
 from weed_perception.vision.overlay import draw_overlay
+from weed_perception.vision.unsure_frames import UnsureFrames
 
 
 class Segmentation(Stage):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        cameras = Cameras(self.settings)
+        self._cameras = cameras = Cameras(self.settings)
         self._observer = Observer(self.settings, cameras)
         # The first run takes as long as several frames.
         blank = np.zeros((*self._observer.segmenter.card.input_size[::-1], 3), np.uint8)
         self._observer.segmenter.segment(blank)
+        wanted, self._unsure = self.settings.as_applied, None
+        if wanted.folder and wanted.unsure_frames:
+            self._unsure = UnsureFrames(wanted.folder / "unsure", wanted.unsure_frames)
         self._outlets = {}
         for camera in self.settings.cameras:
             self._outlets[camera] = (
@@ -36,14 +41,23 @@ class Segmentation(Stage):
             set_info = partial(cameras.set_info, camera)
             self.listen(f"{camera}/camera_info", messages.CAMERA_INFO, set_info, ANY_PUBLISHER)
             self.topics[camera] = CameraFeed(self, camera, 3, partial(self.offer, camera)).topic
+        self.follow_transforms(cameras.add_transforms)
+        if "computer" in self.options:
+            self._answers = self.outlet(CLOCK_ANSWER, messages.TIME_REFERENCE, ANY_PUBLISHER)
+            self.listen(CLOCK_QUERY, messages.TIME_REFERENCE, self._tell_time, ANY_PUBLISHER)
         identity = json.dumps(self._observer.segmenter.identity())
         self.outlet("sprayer/model", messages.STRING, LATCHED)(
             messages.make(messages.STRING, data=identity)
         )
 
+    def _tell_time(self, query: Message) -> None:
+        header = messages.header(self.now(), "")
+        self._answers(replace(query, header=header, source=self.options["computer"]))
+
     def process(self, camera: str, message: Message) -> None:
         observations, masks, overlays = self._outlets[camera]
         header, stamp = message.header, messages.seconds(message.header.stamp)
+        self._cameras.set_frame(camera, header.frame_id)
         try:
             rgb = decode_message(message)
             observation = self._observer.observe(camera, rgb, stamp)
@@ -56,3 +70,15 @@ class Segmentation(Stage):
         masks(messages.image_message(header, observation.classes))
         if overlays.listeners:
             overlays(messages.image_message(header, draw_overlay(rgb, observation.classes)))
+        if self._unsure:
+            try:
+                self._unsure.offer(camera, rgb, observation)
+            except (InputError, OSError) as error:
+                self.get_logger().error(
+                    f"a frame was not kept: {error}", throttle_duration_sec=30.0
+                )
+
+    def stop(self) -> None:
+        super().stop()
+        if self._unsure:
+            self._unsure.close()

@@ -2,20 +2,30 @@
 
 import json
 import math
+import time
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from std_srvs.srv import SetBool
-
 from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
-from weed_perception.nodes.base import ANY_PUBLISHER, ERROR, LATCHED, OK, WARN, SprayerNode
+from weed_perception.nodes.base import (
+    ANY_PUBLISHER,
+    CLOCK_ANSWER,
+    CLOCK_QUERY,
+    ERROR,
+    LATCHED,
+    OK,
+    WARN,
+    SprayerNode,
+)
+from weed_perception.nodes.controls import Controls
 from weed_perception.nodes.marker_feed import MarkerFeed
 from weed_perception.spraying.camera import Cameras
 from weed_perception.spraying.motion import odometry_from_message
-from weed_perception.spraying.planner import REPLAN_S, Planner
+from weed_perception.spraying.planner import ADJUSTABLE, REPLAN_S, Planner
 from weed_perception.spraying.schedule import schedule_message
+from weed_perception.spraying.signals import QUERY_EVERY_S, ClockWatch
 from weed_perception.spraying.status import DISARMED, HOLDING, status_message
 from weed_perception.vision.observation import observation_from_message
 
@@ -23,9 +33,11 @@ _STATUS_EVERY_S = 0.1
 
 
 class SprayerPlanner(SprayerNode):
+    adjustable = ADJUSTABLE
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        cameras = Cameras(self.settings)
+        self._cameras = cameras = Cameras(self.settings)
         self._planner = Planner(self.settings, cameras, self.resolve_topic_name)
         self._commands = self.outlet("sprayer/command", messages.COMMAND)
         self._statuses = self.outlet("sprayer/status", messages.STATUS)
@@ -36,7 +48,14 @@ class SprayerPlanner(SprayerNode):
             set_info, observe = partial(cameras.set_info, camera), partial(self._observe, camera)
             self.listen(f"{camera}/camera_info", messages.CAMERA_INFO, set_info, ANY_PUBLISHER)
             self.listen(f"{camera}/observation", messages.OBSERVATION, observe)
-        self.create_service(SetBool, "sprayer/arm", self._on_arm)
+        self.follow_transforms(cameras.add_transforms)
+        limit = self.settings.safety.max_clock_offset
+        self._clocks_of = {name: ClockWatch(name, limit) for name in self.settings.computers}
+        if self._clocks_of:
+            self._queries = self.outlet(CLOCK_QUERY, messages.TIME_REFERENCE, ANY_PUBLISHER)
+            self.listen(CLOCK_ANSWER, messages.TIME_REFERENCE, self._on_clock, ANY_PUBLISHER)
+            self.every(QUERY_EVERY_S, self._query_clocks)
+        self._controls = Controls(self, self._planner, self._plan)
         MarkerFeed(self, self._planner, cameras)
         self._timer = self.every(REPLAN_S, self._plan)
 
@@ -48,18 +67,37 @@ class SprayerPlanner(SprayerNode):
         self._planner.set_model("sprayer/model", model["crop"], model["crop_risk"])
 
     def _observe(self, camera: str, message: Message) -> None:
+        self._cameras.set_frame(camera, message.header.frame_id)
         self._planner.observe(camera, observation_from_message(message), self.now())
         self._plan()
 
-    def _on_arm(self, request: Any, response: Any) -> Any:
-        refusal = self._planner.arm(request.data)
+    def _query_clocks(self) -> None:
+        asked = messages.time_message(self.now())
+        self._queries(messages.make(messages.TIME_REFERENCE, time_ref=asked))
+
+    def _on_clock(self, answer: Message) -> None:
+        if watch := self._clocks_of.get(answer.source):
+            asked, answered = map(messages.seconds, (answer.time_ref, answer.header.stamp))
+            watch.add(asked, answered, self.now(), time.monotonic())
+            self._judge_clocks()
+
+    def _judge_clocks(self) -> None:
+        self._planner.distrusted = {
+            camera: objection
+            for computer, watch in self._clocks_of.items()
+            if (objection := watch.objection(time.monotonic()))
+            for camera in self.settings.computers[computer]
+        }
+
+    def adjust(self, changes: dict[str, Any]) -> None:
+        self._planner.adjust(changes)
+        self.get_logger().info(f"changed: {changes}")
         self._plan()
-        response.success = not refusal
-        response.message = refusal or ("armed" if request.data else "disarmed")
-        return response
 
     def _plan(self) -> None:
         self._timer.reset()
+        self._controls.update()
+        self._judge_clocks()
         now = self.now()
         self._commands(schedule_message(self._planner.plan(now)))
         status = self._planner.status

@@ -1,6 +1,7 @@
 """Executes schedules on a timer of its own, whatever the planner and inference are doing."""
 
 import contextlib
+import math
 import os
 import sys
 import threading
@@ -10,13 +11,15 @@ from dataclasses import replace
 
 from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
-from weed_perception.nodes.base import ERROR, LOSSLESS, OK, SprayerNode
+from weed_perception.nodes.base import ERROR, LOSSLESS, OK, OUTPUT_FAULT, SprayerNode
+from weed_perception.spraying.outputs.line import ValveLine
 from weed_perception.spraying.schedule import schedule_from_message
-from weed_perception.spraying.status import HOLDING, Status, status_message
+from weed_perception.spraying.status import DISARMED, HOLDING, Status, status_message
 from weed_perception.spraying.valves import Valves, valves_message
 
 _LONGEST_SLEEP_S = 0.005
 _PRIORITY = 10
+_FAULT_EVERY_S = 0.2
 
 
 def _take_priority() -> bool:
@@ -41,6 +44,11 @@ class ValveDriver(SprayerNode):
         self._stopping, self._commanded, self._worst_lateness = False, False, 0.0
         self.listen("sprayer/command", messages.COMMAND, self._on_command)
         self.every(1.0, self._repeat_state)
+        self._line, self._speed = ValveLine(self.settings), 0.0
+        self._faults = self.outlet(OUTPUT_FAULT, messages.STRING)
+        if self.settings.valve.is_real:
+            self.listen("sprayer/status", messages.STATUS, self._on_status)
+            self.every(_FAULT_EVERY_S, self._tell_fault)
         self._real_time = _take_priority()
         if not self._real_time:
             self.get_logger().warning("no right to real-time priority (rtprio); edges may be late")
@@ -54,33 +62,57 @@ class ValveDriver(SprayerNode):
             self._commanded = True
             self._news.notify()
 
+    def _on_status(self, message: Message) -> None:
+        with self._news:
+            if math.isfinite(message.speed):
+                self._speed = message.speed
+            if message.state == DISARMED:
+                self._line.on_disarmed()
+
+    def _tell_fault(self) -> None:
+        with self._news:
+            self._faults(messages.make(messages.STRING, data=self._line.fault))
+
     def _run(self) -> None:
         # Simulated time moves in steps, and waiting for less than one would spin.
         shortest_sleep = 0.001 if self.settings.use_sim_time else 0
-        with self._news:
-            try:
-                while not self._stopping:
+        try:
+            while not self._stopping:
+                if self._line.wants_opening:
+                    self._line.open()
+                if busy := self._line.busy_for():
+                    time.sleep(busy)
+                with self._news:
                     now = self.now()
                     self._switch(now)
                     left = self._valves.next_edge(now) - self.now()
                     self._news.wait(min(max(left, shortest_sleep), _LONGEST_SLEEP_S))
-            finally:
+        finally:
+            with self._news:
+                self._line.close()
                 self._valves.refuse("the valve driver has stopped")
                 self._switch(self.now())
                 self.done = True
 
     def _switch(self, now: float) -> None:
-        reason = self._valves.state.reason
-        if self._valves.switch(now, time.monotonic()):
+        reason, line, changed = self._valves.state.reason, self._line, False
+        if not line.fault:
+            changed = self._valves.switch(now, time.monotonic())
+        line.write(self._valves.state.open, self._speed)
+        if line.fault:
+            self._valves.refuse(line.fault)
+            changed |= self._valves.switch(now, time.monotonic())
+        if changed:
             self._states(valves_message(self._valves.state, self.settings.boom.nozzles))
             self._worst_lateness = max(self._worst_lateness, self._valves.state.lateness)
             if self._valves.state.reason != reason:
+                self._tell_fault()
                 self.publish_health()
 
     def publish_health(self) -> None:
         super().publish_health()
         # A planner that has died cannot say so itself.
-        if self._commanded and (reason := self._valves.state.reason):
+        if self._commanded and (reason := self._valves.state.reason) and not self._line.fault:
             self._statuses(status_message(Status(HOLDING, reason), self.now()))
 
     def _repeat_state(self) -> None:

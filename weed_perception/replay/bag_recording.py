@@ -10,10 +10,13 @@ from weed_perception.formats import messages
 from weed_perception.formats.bags import Bag
 from weed_perception.formats.images import decode_message
 from weed_perception.formats.messages import Message
+from weed_perception.formats.transforms import StaticTransforms
 from weed_perception.replay import topics
 from weed_perception.replay.recording import Calibration, Event, Picture, Recording, frame_name
 from weed_perception.scoring.truth import TRUTH_TOPIC, truth_from_message
 from weed_perception.settings import Settings, from_parameters
+from weed_perception.spraying.as_applied.logbook import fix_from_message
+from weed_perception.spraying.camera import mount_from_tf
 from weed_perception.spraying.motion import odometry_from_message
 from weed_perception.spraying.valves import valves_from_message
 
@@ -34,6 +37,25 @@ def recorded_settings(bag: Bag) -> Settings | None:
     local = "inference.", "intrinsics.", "use_sim_time"
     parameters = {k: v for k, v in json.loads(message.data).items() if not k.startswith(local)}
     return from_parameters(parameters, bag.path)
+
+
+def with_recorded_mounts(bag: Bag, settings: Settings, images: dict[str, str]) -> Settings:
+    """Settle the mounts from the bag's `/tf_static`, if the description asks for that."""
+    if not settings.tf.base_frame:
+        return settings
+    transforms, mounts = StaticTransforms(), {}
+    found = [t for t in topics.topics_of(bag, messages.TRANSFORMS) if t.endswith("tf_static")]
+    if not found:
+        raise InputError(f"{bag.path}: has no /tf_static, which tf.base_frame needs")
+    for _, _, data in bag.read(found):
+        transforms.add(messages.deserialize(data, messages.TRANSFORMS))
+    for camera, topic in images.items():
+        try:
+            image: Message = _first(bag, topic)
+            mounts[camera] = mount_from_tf(settings, transforms, image.header.frame_id)
+        except InputError as error:
+            raise InputError(f"{bag.path}: {camera}: {error}") from None
+    return settings.with_mounts(mounts, f"{bag.path}: /tf_static")
 
 
 def _fail(error: InputError) -> NoReturn:
@@ -60,6 +82,12 @@ class BagRecording(Recording):
         self.has_odometry = odometry is not None
         self.image_types = {camera: bag.types[topic] for camera, topic in images.items()}
         self.notes += bag.notes
+        self._gnss = odometry and topics.gnss_topic(bag, settings.as_applied.gnss_topic, self.notes)
+        self.has_gnss = bool(self._gnss)
+        self._valves = topics.ending_in(bag, "sprayer/valves", messages.VALVES)
+        if self._valves:
+            robot = recorded_settings(bag)
+            self.valve_output = robot.valve.output if robot else "unknown"
         if model := _first(bag, topics.ending_in(bag, "sprayer/model", messages.STRING)):
             self.model = json.loads(model.data)
         for camera in settings.cameras:
@@ -73,11 +101,10 @@ class BagRecording(Recording):
                 self.calibrated.add(camera)
 
     def events(self) -> Iterator[tuple[float, Event]]:
-        bag = self._bag
-        valves = topics.ending_in(bag, "sprayer/valves", messages.VALVES)
+        bag, valves = self._bag, self._valves
         truth = topics.ending_in(bag, TRUTH_TOPIC, messages.BYTES)
         index, offset, damaged = 0, 0.0, 0
-        wanted = [*self._cameras, *filter(None, (self._odometry, valves, truth))]
+        wanted = [*self._cameras, *filter(None, (self._odometry, self._gnss, valves, truth))]
         for topic, recorded, data in bag.read(wanted):
             camera, kind = self._cameras.get(topic, ""), bag.types[topic]
             is_picture = kind in (messages.IMAGE, messages.COMPRESSED_IMAGE)
@@ -108,6 +135,9 @@ class BagRecording(Recording):
                 yield now, Calibration(camera, message)
             elif kind == messages.ODOMETRY:
                 yield now, odometry_from_message(message)
+            elif kind == messages.GNSS:
+                if fix := fix_from_message(message):
+                    yield now, fix
             else:
                 yield now, (valves_from_message if topic == valves else truth_from_message)(message)
         if damaged:

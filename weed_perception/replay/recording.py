@@ -8,6 +8,7 @@ from weed_perception.classes import Array
 from weed_perception.formats.messages import Message
 from weed_perception.scoring.truth import Truth
 from weed_perception.settings import Settings
+from weed_perception.spraying.as_applied.logbook import Fix
 from weed_perception.spraying.motion import Odometry
 from weed_perception.spraying.valves import ValveState
 
@@ -28,7 +29,7 @@ class Calibration(NamedTuple):
     info: Message
 
 
-Event = Picture | Calibration | Odometry | ValveState | Truth
+Event = Picture | Calibration | Odometry | ValveState | Truth | Fix
 
 
 def frame_name(index: int) -> str:
@@ -38,7 +39,9 @@ def frame_name(index: int) -> str:
 class Recording:
     def __init__(self, name: str, settings: Settings, frames: int) -> None:
         self.name, self.settings, self.frames = name, settings, frames
-        self.has_odometry = False
+        self.has_odometry = self.has_gnss = False
+        self.valve_output = ""
+        """The output whose valve states this holds, if it holds any."""
         self.image_types: dict[str, str] = {}
         self.calibrated: set[str] = set(settings.intrinsics)
         self.calibrations: list[Calibration] = []

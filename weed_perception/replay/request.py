@@ -8,7 +8,11 @@ from weed_perception.errors import InputError
 from weed_perception.formats.bags import Bag, is_bag
 from weed_perception.formats.images import files_in
 from weed_perception.replay import topics
-from weed_perception.replay.bag_recording import BagRecording, recorded_settings
+from weed_perception.replay.bag_recording import (
+    BagRecording,
+    recorded_settings,
+    with_recorded_mounts,
+)
 from weed_perception.replay.files import VIDEO_SUFFIXES, Photographs, Video
 from weed_perception.replay.recording import Recording
 from weed_perception.settings import Settings, load_settings
@@ -89,6 +93,7 @@ class Request:
         try:
             settings = self.resolved(recorded_settings(bag))
             images = topics.image_topics(bag, settings.cameras, list(self.image_topics))
+            settings = with_recorded_mounts(bag, settings, images)
             if self.info_topic and len(images) > 1:
                 raise InputError("--info-topic: applies to one camera")
             found = {

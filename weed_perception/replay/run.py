@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,14 @@ from weed_perception.errors import InputError
 from weed_perception.formats.results import result_folder
 from weed_perception.pipeline import Pipeline
 from weed_perception.replay import timeline
+from weed_perception.replay.applied_map import AppliedMap
 from weed_perception.replay.outputs import Outputs
 from weed_perception.replay.recording import Calibration, Picture, Recording
 from weed_perception.replay.request import Request
 from weed_perception.scoring.drive_log import DriveLog
 from weed_perception.scoring.drive_report import write_drive_results
 from weed_perception.scoring.truth import Truth
+from weed_perception.spraying.as_applied.logbook import Fix
 from weed_perception.spraying.camera import lens_spanning
 from weed_perception.spraying.interlocks import model_objection
 from weed_perception.spraying.motion import Odometry
@@ -34,16 +37,20 @@ class _Replay:
         for calibration in recording.calibrations:
             self.pipeline.cameras.set_info(*calibration)
 
-    def play(self, outputs: Outputs, progress: Progress) -> None:
-        sprayer, log = self.pipeline.sprayer, self.log
+    def play(self, outputs: Outputs, applied: AppliedMap | None, progress: Progress) -> None:
+        sprayer, log, now = self.pipeline.sprayer, self.log, 0.0
 
         def on_valves(state: ValveState) -> None:
             log.add_valves(state)
             outputs.add_valves(state)
+            if applied and not self._recording.valve_output:
+                applied.add_valves(state)
 
         def on_status(status: Status, now: float) -> None:
             log.add_status(status, now)
             outputs.add_status(status, now)
+            if applied:
+                applied.add_status(status, now)
 
         if self.plans:
             sprayer.on_valves, sprayer.on_status = on_valves, on_status
@@ -53,7 +60,7 @@ class _Replay:
         for now, event in timeline.delayed(events, self._request.latency):
             match event:
                 case Picture():
-                    self._frame(event, now, outputs)
+                    self._frame(event, now, outputs, applied)
                     progress(log.frames + log.unreadable_count, self._recording.frames)
                 case Odometry():
                     sprayer.add_odometry(event, now)
@@ -64,12 +71,23 @@ class _Replay:
                     log.add_recorded_valves(event)
                 case Truth():
                     log.truth = event
+            match event:
+                case Odometry() if applied:
+                    applied.add_odometry(event, now)
+                case ValveState() if applied:
+                    applied.add_valves(event)
+                case Fix() if applied:
+                    applied.add_fix(event, now)
         sprayer.finish()
+        if applied:
+            applied.finish(now)
 
     def _is_assumed(self, camera: str) -> bool:
         return bool(self._request.speed) and camera not in self._recording.calibrated
 
-    def _frame(self, picture: Picture, now: float, outputs: Outputs) -> None:
+    def _frame(
+        self, picture: Picture, now: float, outputs: Outputs, applied: AppliedMap | None
+    ) -> None:
         pipeline, camera, settings = self.pipeline, picture.camera, self._recording.settings
         try:
             rgb = picture.pixels()
@@ -90,6 +108,8 @@ class _Replay:
             self.log.add_unreadable(picture.name, str(error))
             return
         outputs.add_frame(picture, rgb, frame, now)
+        if applied:
+            applied.add_observation(camera, frame.observation)
         self.log.add_frame(frame.fractals, frame.plants, milliseconds)
         self.log.add_view(picture.name, rgb, frame.observation, pipeline.cameras.views.get(camera))
 
@@ -112,8 +132,12 @@ def run(
         if refusal and replay.plans:
             recording.notes.append(f"planned as if armed, but a robot would refuse: {refusal}")
         with result_folder(out, force) as folder:
+            applied = None
             with Outputs(folder, request, settings.cameras, settings.boom.nozzles) as outputs:
-                replay.play(outputs, progress)
+                if replay.plans and (recording.has_gnss or any(settings.per_nozzle("flow"))):
+                    applied = AppliedMap(recording, replay.pipeline.cameras, folder)
+                    outputs.enter_context(closing(applied))
+                replay.play(outputs, applied, progress)
             if not replay.log.frames:
                 cause = "".join(f": {cause}" for _, cause in replay.log.unreadable[:1])
                 raise InputError(f"{paths[0]}: no frame could be read{cause}")
@@ -122,5 +146,6 @@ def run(
                 "model": model,
                 "job": job,
                 "latency": request.latency,
+                **(applied.export() if applied else {}),
             }
             return write_drive_results(folder, replay.log, figures, "frame_ms")

@@ -85,6 +85,16 @@ def info_topic(bag: Bag, image_topic: str, asked: str | None) -> str | None:
     return choices[0] if choices else None
 
 
+def gnss_topic(bag: Bag, named: str, notes: list[str]) -> str | None:
+    """The one that the description names, or else the only one."""
+    choices = topics_of(bag, messages.GNSS)
+    exact = [topic for topic in choices if topic.strip("/") == named.strip("/")]
+    found = exact or [topic for topic in choices if topic.endswith(f"/{named}")] or choices
+    if len(found) > 1:
+        notes.append(f"no map was made; set as_applied.gnss_topic to one of {', '.join(found)}")
+    return found[0] if len(found) == 1 else None
+
+
 def odometry_topic(bag: Bag, asked: str | None) -> str | None:
     choices = topics_of(bag, messages.ODOMETRY)
     if asked:

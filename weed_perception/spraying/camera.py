@@ -1,6 +1,7 @@
 """Where a camera's pixels lie on the ground."""
 
 import math
+import threading
 from functools import cached_property
 
 import cv2
@@ -160,6 +161,7 @@ class Cameras:
         self._lenses: dict[str, Lens] = {}
         self._transforms, self._frames = StaticTransforms(), dict[str, str]()
         self._mounts = dict(settings.mounts)
+        self._mounting = threading.Lock()  # frames and transforms may come on different threads
         self.views: dict[str, CameraView] = {}
         self.faults = dict.fromkeys(settings.cameras, "no camera info has arrived")
         for camera, lens in self._from_files.items():
@@ -201,19 +203,22 @@ class Cameras:
         return camera not in self._lenses
 
     def _mount(self, camera: str) -> None:
-        if not (lens := self._lenses.get(camera)):
-            return
-        try:
-            if camera not in self._frames:
-                raise InputError("no image has named the frame to look up in /tf_static")
-            mount = mount_from_tf(self._settings, self._transforms, self._frames[camera])
-            view = self.views.get(camera)
-            if not view or (view.lens, self._mounts[camera]) != (lens, mount):
-                mounted = self._settings.only([camera]).with_mounts({camera: mount}, "/tf_static")
-                self.views[camera], self._mounts[camera] = CameraView(mounted, camera, lens), mount
-                self.faults.pop(camera, None)
-        except InputError as error:
-            self._lose(camera, str(error))
+        with self._mounting:
+            try:
+                if lens := self._lenses.get(camera):
+                    self._look_up(camera, lens)
+            except InputError as error:
+                self._lose(camera, str(error))
+
+    def _look_up(self, camera: str, lens: Lens) -> None:
+        if camera not in self._frames:
+            raise InputError("no image has named the frame to look up in /tf_static")
+        mount = mount_from_tf(self._settings, self._transforms, self._frames[camera])
+        view = self.views.get(camera)
+        if not view or (view.lens, self._mounts[camera]) != (lens, mount):
+            mounted = self._settings.only([camera]).with_mounts({camera: mount}, "/tf_static")
+            self.views[camera], self._mounts[camera] = CameraView(mounted, camera, lens), mount
+            self.faults.pop(camera, None)
 
     def _lose(self, camera: str, fault: str) -> None:
         self.views.pop(camera, None)

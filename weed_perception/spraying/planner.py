@@ -31,6 +31,7 @@ REPLAN_S = 0.04  # call `plan` after each observation, and at least this often
 ADJUSTABLE = "spray.weed_margin", "spray.crop_buffer", "boom.masked"
 _SHORT_GUESS_S = 0.03  # odometry is extrapolated this far without waiting for its next sample
 _MAX_WAITING = 64
+_UNARMED = "call sprayer/arm to start"
 
 
 class _Run:
@@ -56,7 +57,8 @@ class Planner:
         self._boom = Boom(settings)
         self._crop_watch = CropWatch(settings.safety)
         self._models: dict[str, tuple[str, float | None]] = {}
-        self._armed, self._refusal = False, "call sprayer/arm to start"
+        self._armed, self._refusal = False, _UNARMED
+        self._tripped = ""
         self._weeds_late = 0
         self._run: _Run | None = None
         self._faults: dict[str, str] = {}
@@ -89,29 +91,32 @@ class Planner:
 
     def arm(self, armed: bool, cause: str = "disarmed by the operator") -> str:
         """Arm or disarm, and return the reason if arming is refused."""
-        refusal = (
-            next(filter(None, self._faults.values()), self._model_objection()) if armed else ""
-        )
+        refusal = self._arming_objection() if armed else ""
         self._test = None
         self._armed = armed and not refusal
         self._refusal = refusal or cause
+        self._tripped = "" if self._armed else self._tripped
         if self._armed and self._crop_watch.latched:
             self._crop_watch = CropWatch(self._settings.safety)
         return refusal
 
     def set_fault(self, source: str, fault: str) -> None:
         """A fault disarms, and arming is refused until its source reports an empty one."""
-        before, self._faults[source] = self._faults.get(source, ""), fault
-        if fault and fault != before:
-            self.arm(False, fault)
-        elif before and not fault and self._refusal == before:
-            self._refusal = f"call sprayer/arm to start; earlier, {before}"
+        if fault == self._faults.get(source, ""):
+            return
+        self._faults[source] = fault
+        if self._armed:
+            self._tripped = f"; it was disarmed because {fault}"
+        self.arm(False, self._arming_objection() or _UNARMED + self._tripped)
+
+    def _arming_objection(self) -> str:
+        return next(filter(None, self._faults.values()), "") or self._model_objection()
 
     def adjust(self, changes: Mapping[str, Any]) -> None:
         """Change some of the `ADJUSTABLE` settings."""
         for name in changes.keys() - set(ADJUSTABLE):
             raise InputError(f"{name}: is read at start-up; {', '.join(ADJUSTABLE)} can change")
-        self._settings = self._settings.changed(changes)
+        self._settings = self._settings.changed(changes, "refused")
         if self._run:
             self._run.ground.set_margins(self._settings.spray)
 
