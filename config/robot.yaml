@@ -18,6 +18,7 @@
       open_delay: 0.015            # from the signal to liquid on the ground
       close_delay: 0.010
       min_on: 0.010
+      output: dry_run              # docs/outputs.md has the real ones
     spray:
       weed_margin: 0.01
       crop_buffer: 0.01

@@ -1,3 +1,6 @@
+import re
+import textwrap
+
 import pytest
 
 from support.cli import ROOT
@@ -38,6 +41,7 @@ def test_the_shipped_description_is_the_defaults_and_names_no_crop():
         ("cameras: [left]", "mounts.left: missing"),
         ("stamp_offset: {camra: 0.01}", "stamp_offset.camra"),
         ("ignore: {camera: {wheel: [0, 0, 1, 1]}}", "ignore.camera.wheel"),
+        ("inference: {band: [0.6, 0.4]}", "from top to bottom"),
         ("boom: {masked: [12]}", "the last is 11"),
         ("boom: {masked: [1.5]}", "boom.masked"),
         ("valve: {output: relay}", "valve.output"),
@@ -99,6 +103,17 @@ def test_a_rehearsal_touches_nothing_of_the_robot_s(tmp_path):
     assert robot.as_applied.folder == tmp_path / "record"
     kept = {"valve.can.channel": "can0", "valve.flow": 0.4}
     assert robot.rehearsal().parameters() == Settings().changed(kept).parameters()
+
+
+@pytest.mark.parametrize("page", ["outputs", "controls", "wide-booms", "as-applied", "ros"])
+def test_the_manual_s_examples_are_sound_descriptions(tmp_path, page):
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    assert examples
+    for text in examples:
+        body = f"/**:\n  ros__parameters:\n{textwrap.indent(text, '    ')}"
+        (tmp_path / "robot.yaml").write_text(text if text.startswith("/**") else body)
+        parameters = load_settings(tmp_path / "robot.yaml").parameters()
+        assert from_parameters(parameters).parameters() == parameters != Settings().parameters()
 
 
 def _rows(model, prefix=""):

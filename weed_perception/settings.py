@@ -266,6 +266,18 @@ class Inference(Section):
     """ONNX Runtime execution providers, first choice first. A missing one is an error."""
     threads: int = Field(2, ge=1, le=256)
     """Threads that run the network on the CPU."""
+    band: tuple[Share, Share] = (0.0, 1.0)
+    """The rows to segment, top and bottom, in shares of the image. The rest counts as unseen."""
+
+    @field_validator("band")
+    @classmethod
+    def _tall_enough(cls, band: tuple[float, float]) -> tuple[float, float]:
+        if band[1] - band[0] < 0.1:
+            raise ValueError("must run from top to bottom, over a tenth of the image or more")
+        return band
+
+    def band_rows(self, rows: int) -> slice:
+        return slice(math.floor(self.band[0] * rows), math.ceil(self.band[1] * rows))
 
 
 class Settings(Section):

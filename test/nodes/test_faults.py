@@ -3,7 +3,8 @@
 import pytest
 
 from support.faults import recover, suffer
-from support.rig import rig
+from support.rig import listen, rig
+from weed_perception.formats import messages
 
 FEW = (
     "odometry stops",
@@ -35,3 +36,11 @@ def test_a_fault_closes_the_valves_with_its_reason(robot, fault):
     recover(robot)
     suffer(robot, fault)
     assert not robot.heard["sprayer/valves"][-1].open.any()
+
+
+def test_boxes_that_nobody_wanted_come_again_for_a_late_subscriber(robot):
+    recover(robot)
+    robot.drive_until(lambda: robot.node.count_subscribers("camera/observation") == 1)
+    boxes = listen(robot.node, {"camera/detections": messages.PLANTS})["camera/detections"]
+    robot.drive_until(lambda: boxes)
+    assert boxes[-1].plants

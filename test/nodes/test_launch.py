@@ -6,14 +6,14 @@ from rclpy.qos import qos_profile_sensor_data
 
 from support.cli import ROOT
 from support.encodings import compressed
-from support.fields import photo
+from support.fields import photo, wide_rig
 from support.rig import listen, live_nodes
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
 from weed_perception.formats.bags import Bag
 from weed_perception.formats.lens import Lens, lens_message
 from weed_perception.nodes.feeding import Feeder
-from weed_perception.nodes.graph import NODES, robot_nodes
+from weed_perception.nodes.graph import NODES, computer_nodes, robot_nodes
 from weed_perception.settings import Settings
 
 
@@ -24,6 +24,15 @@ def test_mistakes_are_caught_before_any_node_starts(tmp_path):
         robot_nodes(Settings(crop="peanut"), record=tmp_path)
     with pytest.raises(InputError, match=r"lens\.yaml"):
         robot_nodes(Settings(crop="peanut", intrinsics={"camera": tmp_path / "lens.yaml"}))
+
+
+def test_each_camera_is_segmented_on_one_computer():
+    settings = wide_rig(3, 36).changed({"computers.box": ["camera0", "camera2"]})
+    robot = {node.name: node.parameters["cameras"] for node in robot_nodes(settings)}
+    assert (robot["segmentation"], robot["sprayer_planner"]) == (["camera1"], settings.cameras)
+    assert computer_nodes(settings, "box")[0].parameters["cameras"] == ["camera0", "camera2"]
+    with pytest.raises(InputError, match="computers: box"):
+        computer_nodes(settings, "bx")
 
 
 def test_another_image_topic_is_followed_and_recorded_with_gnss(tmp_path):

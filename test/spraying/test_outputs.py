@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from support.cli import ROOT
 from support.far_ends import Sketch
 from weed_perception.settings import Can, Settings
 from weed_perception.spraying.outputs.agopengps import sentences
@@ -59,7 +60,8 @@ def test_the_sketch_ignores_every_frame_with_a_wrong_bit_or_cut_short(board):
 
 
 def test_the_documented_serial_frame():
-    assert encode(1, 12, frozenset({0, 2})).hex(" ") == "c0 01 00 0c 50 05 00 a5 b9 c0"
+    frame = encode(1, 12, frozenset({0, 2})).hex(" ")
+    assert f"`{frame}` opens nozzles 0 and 2 of 12" in (ROOT / "docs/outputs.md").read_text()
 
 
 def test_a_board_for_another_boom_is_refused(board):

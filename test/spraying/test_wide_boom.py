@@ -1,13 +1,14 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.fields import Pass, field, wide_rig
+from support.fields import Pass, field, scenario, wide_rig
 from weed_perception.simulation import offline
 from weed_perception.simulation.drive import Conditions
-from weed_perception.simulation.scenario import Scenario
+from weed_perception.simulation.scenario import Capture, Scenario
 from weed_perception.spraying.camera import Cameras, lens_spanning
 from weed_perception.spraying.coverage import blind_nozzles
 from weed_perception.spraying.signals import ClockWatch
@@ -64,6 +65,24 @@ def test_a_failing_camera_closes_its_own_nozzles_and_no_others(drive, fault, wor
     assert status.state == "spraying"
     assert words in status.reason
     assert "nozzles 12-23" in status.reason
+
+
+def test_a_band_of_rows_is_all_that_is_segmented_and_its_weeds_are_hit():
+    drive = scenario({"inference.band": [0.1, 0.8]}, field(length=1.0), frame_rate=15)
+    see = offline.model_masks(drive)
+    frame = see(Capture("camera", 1.5, 1.5))
+    assert frame.classes.shape == (360, 480)
+    assert not frame.classes[:36].any() and not frame.classes[288:].any()
+    assert np.mean(frame.classes[36:288] == drive.cameras["camera"].labels(1.5)[36:288]) > 0.95
+
+    def soil_outside(capture):
+        frame = offline.true_masks(drive)(capture)
+        frame.classes[:36] = frame.classes[288:] = 0
+        return frame
+
+    result = Pass(drive, soil_outside)
+    assert result.score().weeds_hit > 0.97
+    assert result.crop_clearance() >= 0.01
 
 
 DELAYS = st.floats(0.0001, 0.05)

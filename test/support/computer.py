@@ -40,11 +40,12 @@ def _tell(heard):
 
 def main(name, start):
     """`start` is on the monotonic clock, which both computers share and nobody skews."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    stopping = []
+    signal.signal(signal.SIGTERM, lambda *_: stopping.append(True))
     is_robot = name == "robot"
     camera = "camera0" if is_robot else "camera1"
     nodes = robot_nodes(SETTINGS) if is_robot else computer_nodes(SETTINGS, name)
-    lens, conditions = lens_spanning(SETTINGS, camera, (512, 240), 0.512), Conditions()
+    lens, conditions = lens_spanning(SETTINGS, camera, (496, 372), 0.496), Conditions()
     view = FlatCamera(field(), drive(conditions, 0, 600), SETTINGS.mounts[camera], lens, conditions)
     start_ros([])
     with (
@@ -60,7 +61,7 @@ def main(name, start):
         if is_robot:
             feeder.wait_for("the planner", lambda: heard["sprayer/status"])
             assert feeder.arm() == ""
-        while True:
+        while not stopping:
             steady, header = time.monotonic(), messages.header(now := node.now())
             if is_robot:
                 feeder.odometry(odometry_message(Odometry(now, steady - start + 0j, 0, 1 + 0j, 0)))
@@ -69,6 +70,9 @@ def main(name, start):
             feeder.images[camera](messages.image_message(header, view.rgb(steady - start)))
             feeder.spin_until(max(steady + 1 / 15, time.monotonic() + 0.005))
             graph.check()
+        for process in graph.processes.values():
+            process.terminate()
+            process.wait()  # a wait with a timeout would call time.sleep, which libfaketime breaks
 
 
 if __name__ == "__main__":

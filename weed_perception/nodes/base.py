@@ -8,7 +8,9 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
@@ -45,7 +47,11 @@ class Outlet:
 
 
 class Peer(Node):  # type: ignore[misc]
-    """A node that talks in `formats.messages` types."""
+    """A node that talks in `formats.messages` types.
+
+    rclpy's default warning of incompatible QoS costs every wait a waitable for each topic.
+    So only subscriptions that ask for a latched topic, which is easily got wrong, have it.
+    """
 
     def now(self) -> float:
         return float(self.get_clock().now().nanoseconds / 1e9)
@@ -55,12 +61,17 @@ class Peer(Node):  # type: ignore[misc]
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def outlet(self, topic: str, msgtype: str, qos: QoSProfile = RELIABLE) -> Outlet:
-        return Outlet(self.create_publisher(ros_type(msgtype), topic, qos))
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        return Outlet(self.create_publisher(ros_type(msgtype), topic, qos, event_callbacks=events))
 
     def listen_raw(
         self, topic: str, msgtype: str, callback: Callable[[bytes], object], qos: QoSProfile
     ) -> Any:
-        return self.create_subscription(ros_type(msgtype), topic, callback, qos, raw=True)
+        latched = qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
+        events = SubscriptionEventCallbacks(use_default_callbacks=latched)
+        return self.create_subscription(
+            ros_type(msgtype), topic, callback, qos, event_callbacks=events, raw=True
+        )
 
     def listen(
         self,

@@ -11,6 +11,7 @@ from weed_perception.formats.messages import COMPRESSED_IMAGE, IMAGE
 from weed_perception.nodes.base import Peer
 
 _SILENCE_S = 2.0
+_LOOK_S, _SETTLED_LOOK_S = 0.1, 1.0
 
 
 def image_topic(camera: str, msgtype: str) -> str:
@@ -37,7 +38,7 @@ class CameraFeed:
         self._chosen: tuple[str, str, bool] | None = None
         self._heard = 0.0
         self._subscribe(*self._choices[0], reliable=False)
-        node.every(0.1, self._look_around)
+        self._timer = node.every(_LOOK_S, self._look_around)
 
     def _look_around(self) -> None:
         offers = []
@@ -49,6 +50,8 @@ class CameraFeed:
         # A topic may be advertised and yet be silent, so after a while the other one gets a turn.
         if others and (others == offers or time.monotonic() - self._heard > _SILENCE_S):
             self._subscribe(*others[0])
+        settled = self._chosen in offers
+        self._timer.timer_period_ns = round(1e9 * (_SETTLED_LOOK_S if settled else _LOOK_S))
 
     def _subscribe(self, topic: str, msgtype: str, reliable: bool) -> None:
         if self._subscription:

@@ -12,7 +12,7 @@ class Detection(Stage):
         super().__init__(name)
         cameras = self.settings.cameras
         self._outlets = {c: self.outlet(f"{c}/detections", messages.PLANTS) for c in cameras}
-        self.follow("observation", messages.OBSERVATION)
+        self.follow("observation", messages.OBSERVATION, self._outlets)
 
     def process(self, camera: str, message: Message) -> None:
         plants = find_plants(observation_from_message(message))

@@ -1,6 +1,8 @@
 """Images in; observations, masks and overlays out."""
 
 import json
+import os
+import threading
 from dataclasses import replace
 from functools import partial
 
@@ -31,6 +33,7 @@ class Segmentation(Stage):
         wanted, self._unsure = self.settings.as_applied, None
         if wanted.folder and wanted.unsure_frames:
             self._unsure = UnsureFrames(wanted.folder / "unsure", wanted.unsure_frames)
+        self._keeping = threading.Lock()
         self._outlets = {}
         for camera in self.settings.cameras:
             self._outlets[camera] = (
@@ -50,6 +53,10 @@ class Segmentation(Stage):
             messages.make(messages.STRING, data=identity)
         )
 
+    def workers(self) -> int:
+        cores = len(os.sched_getaffinity(0))
+        return max(min(cores // self.settings.inference.threads, len(self.settings.cameras)), 1)
+
     def _tell_time(self, query: Message) -> None:
         header = messages.header(self.now(), "")
         self._answers(replace(query, header=header, source=self.options["computer"]))
@@ -67,12 +74,14 @@ class Segmentation(Stage):
             )
             raise
         observations(observation_message(observation, header))
-        masks(messages.image_message(header, observation.classes))
+        if masks.listeners:
+            masks(messages.image_message(header, observation.classes))
         if overlays.listeners:
             overlays(messages.image_message(header, draw_overlay(rgb, observation.classes)))
         if self._unsure:
             try:
-                self._unsure.offer(camera, rgb, observation)
+                with self._keeping:
+                    self._unsure.offer(camera, rgb, observation)
             except (InputError, OSError) as error:
                 self.get_logger().error(
                     f"a frame was not kept: {error}", throttle_duration_sec=30.0

@@ -41,7 +41,7 @@ class SprayerPlanner(SprayerNode):
         self._planner = Planner(self.settings, cameras, self.resolve_topic_name)
         self._commands = self.outlet("sprayer/command", messages.COMMAND)
         self._statuses = self.outlet("sprayer/status", messages.STATUS)
-        self._gist, self._told_at = ("", ""), -math.inf
+        self._gist, self._told_at, self._frames = ("", ""), -math.inf, 0
         self.listen("odom", messages.ODOMETRY, self._on_odometry, ANY_PUBLISHER)
         self.listen("sprayer/model", messages.STRING, self._on_model, LATCHED)
         for camera in self.settings.cameras:
@@ -69,7 +69,9 @@ class SprayerPlanner(SprayerNode):
     def _observe(self, camera: str, message: Message) -> None:
         self._cameras.set_frame(camera, message.header.frame_id)
         self._planner.observe(camera, observation_from_message(message), self.now())
-        self._plan()
+        self._frames += 1
+        if self._frames % self._planner.frames_a_plan == 0:
+            self._plan()
 
     def _query_clocks(self) -> None:
         asked = messages.time_message(self.now())
@@ -112,7 +114,8 @@ class SprayerPlanner(SprayerNode):
     def health(self) -> tuple[int, str, Mapping[str, object]]:
         status = self._planner.status
         level = {HOLDING: ERROR, DISARMED: WARN}.get(status.state, WARN if status.reason else OK)
-        return level, ": ".join(filter(None, (status.state, status.reason))), vars(status)
+        figures = vars(status) | {"frames": self._frames}
+        return level, ": ".join(filter(None, (status.state, status.reason))), figures
 
     def stop(self) -> None:
         self._planner.arm(False, "the planner is shutting down")

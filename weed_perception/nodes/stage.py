@@ -2,18 +2,21 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
-from weed_perception.nodes.base import ERROR, OK, RELIABLE, WARN, SprayerNode
+from weed_perception.nodes.base import ERROR, OK, RELIABLE, WARN, Outlet, SprayerNode
 
 _SILENCE_S = 2.0
+_UNWANTED_FRAMES = 15  # after which even receiving them is given up
 
 
 class Stage(SprayerNode):
-    """Frames are received at once and processed on another thread. One that is overtaken while it
+    """Frames are received at once and processed on other threads. One that is overtaken while it
     waits is dropped and counted, so latency stays flat however slow the work is."""
 
     def __init__(self, name: str) -> None:
@@ -24,16 +27,46 @@ class Stage(SprayerNode):
         self._heard = dict.fromkeys(self.settings.cameras, time.monotonic())
         self._counts = dict.fromkeys(("processed", "dropped", "unreadable"), 0)
         self._last_ms, self._fault, self._stopping = 0.0, "", False
-        self._worker = threading.Thread(target=self._work, daemon=True)
-        self._worker.start()
+        self._busy: set[str] = set()
+        self._workers = [
+            threading.Thread(target=self._work, daemon=True) for _ in range(self.workers())
+        ]
+        for worker in self._workers:
+            worker.start()
+
+    def workers(self) -> int:
+        """How many cameras are worked on at once. One camera's frames always stay in order."""
+        return 1
 
     def process(self, camera: str, message: Message) -> None:
         raise NotImplementedError
 
-    def follow(self, suffix: str, msgtype: str) -> None:
-        for camera in self.settings.cameras:
-            self.topics[camera] = topic = self.resolve_topic_name(f"{camera}/{suffix}")
-            self.listen_raw(topic, msgtype, partial(self.offer, camera, msgtype), RELIABLE)
+    def follow(self, suffix: str, msgtype: str, outlets: Mapping[str, Outlet]) -> None:
+        """Process a topic of each camera, while someone subscribes to that camera's outlet."""
+        subscriptions, unwanted = dict[str, Any](), Counter[str]()
+
+        def receive(camera: str, data: bytes) -> None:
+            self._heard[camera] = time.monotonic()
+            if outlets[camera].listeners:
+                self.offer(camera, msgtype, data)
+            else:
+                unwanted[camera] += 1
+
+        def review() -> None:
+            for camera, topic in self.topics.items():
+                if outlets[camera].listeners:
+                    unwanted[camera] = 0
+                if unwanted[camera] > _UNWANTED_FRAMES:
+                    self._heard[camera] = time.monotonic()  # this silence is of our own making
+                    if camera in subscriptions:
+                        self.destroy_subscription(subscriptions.pop(camera))
+                elif camera not in subscriptions:
+                    callback = partial(receive, camera)
+                    subscriptions[camera] = self.listen_raw(topic, msgtype, callback, RELIABLE)
+
+        self.topics = {c: self.resolve_topic_name(f"{c}/{suffix}") for c in self.settings.cameras}
+        review()
+        self.every(0.2, review)
 
     def offer(self, camera: str, msgtype: str, data: bytes) -> None:
         with self._arrived:
@@ -45,20 +78,23 @@ class Stage(SprayerNode):
     def _work(self) -> None:
         while True:
             with self._arrived:
-                self._arrived.wait_for(lambda: self._waiting or self._stopping)
+                self._arrived.wait_for(lambda: self._waiting.keys() - self._busy or self._stopping)
                 if self._stopping:
                     return
-                camera = next(iter(self._waiting))
+                camera = next(name for name in self._waiting if name not in self._busy)
+                self._busy.add(camera)
                 msgtype, data = self._waiting.pop(camera)
-            start = time.perf_counter()
+            start, outcome = time.perf_counter(), "processed"
             try:
                 self.process(camera, messages.deserialize(data, msgtype))
-                self._counts["processed"] += 1
             except Exception as error:  # one bad frame never stops a node
-                self._counts["unreadable"] += 1
+                outcome = "unreadable"
                 self._fault = f"{camera}: skipped a frame: {error}"
                 self.get_logger().error(self._fault, throttle_duration_sec=5.0)
-            self._last_ms = 1000 * (time.perf_counter() - start)
+            with self._arrived:
+                self._busy.remove(camera)
+                self._counts[outcome] += 1
+                self._last_ms = 1000 * (time.perf_counter() - start)
 
     def health(self) -> tuple[int, str, Mapping[str, object]]:
         figures = {**self._counts, "latency_ms": round(self._last_ms, 2)}
@@ -73,5 +109,6 @@ class Stage(SprayerNode):
     def stop(self) -> None:
         with self._arrived:
             self._stopping = True
-            self._arrived.notify()
-        self._worker.join()
+            self._arrived.notify_all()
+        for worker in self._workers:
+            worker.join()

@@ -60,10 +60,12 @@ class CameraView:
 
         edge = np.linspace(0, 1, 32, endpoint=False)
         rim = np.concatenate([edge, 1 + 1j * edge, 1 + 1j - edge, 1j - 1j * edge])
-        self.outline = self.on_ground(rim)
+        top, bottom = settings.inference.band
+        self.outline = self.on_ground(rim.real + 1j * (top + (bottom - top) * rim.imag))
         if not np.isfinite(self.outline).all():
             raise InputError("the lens's distortion cannot be undone at the image's edge")
-        a, b, c = self._ground(lens.cx + np.array([0, 1, 0]), lens.cy + np.array([0, 0, 1]))
+        middle = lens.cy + (top + bottom - 1) / 2 * lens.height
+        a, b, c = self._ground(lens.cx + np.array([0, 1, 0]), middle + np.array([0, 0, 1]))
         self._centre_m_per_px = math.sqrt(abs(((b - a).conjugate() * (c - a)).imag))
         # The middles of the image's edges bound the stretch of ground that every lane gets to see.
         self.near_x, *_, self.far_x = sorted(self.outline[16::32].real.tolist())

@@ -27,7 +27,7 @@ from weed_perception.spraying.sights import CLASS_BITS, CROP_SIGHT, WEED_SIGHT, 
 from weed_perception.spraying.status import DISARMED, HOLDING, SPRAYING, Status
 from weed_perception.vision.observation import Observation
 
-REPLAN_S = 0.04  # call `plan` after each observation, and at least this often
+REPLAN_S = 0.04  # call `plan` after `frames_a_plan` observations, and at least this often
 ADJUSTABLE = "spray.weed_margin", "spray.crop_buffer", "boom.masked"
 _SHORT_GUESS_S = 0.03  # odometry is extrapolated this far without waiting for its next sample
 _MAX_WAITING = 64
@@ -64,6 +64,8 @@ class Planner:
         self._faults: dict[str, str] = {}
         self._blind: tuple[object, frozenset[int]] = None, frozenset()
         self._working_cameras = len(settings.cameras)
+        self.frames_a_plan = max(len(settings.cameras) // 2, 1)
+        """A plan costs more than a frame, so many cameras may share one."""
         self.switched_off = ""
         """Why the operator's switch keeps the valves closed, if it does."""
         self.distrusted: dict[str, str] = {}
@@ -281,6 +283,7 @@ class Planner:
             if timing := self._watches[camera].timing():
                 gap, latency = timing
                 delay = gap + max(latency, 0) + COMMAND_LEAD_S + self._boom.longest_delay
+                delay += REPLAN_S * (self.frames_a_plan > 1)
                 speeds += [
                     (view.far_x - view.near_x) / gap,
                     (view.far_x - boom.x - clearance) / delay,

@@ -27,8 +27,9 @@ def top_sights(observation: Observation, view: CameraView, settings: Settings) -
         return view.footprint * np.uint8(SOIL_SIGHT)
     coded = cv2.LUT(observation.classes, _RANK) | (observation.confidence >> 2)
     # A plant that the frame's edge cuts is easily mistaken, so there a sight only counts as a vote.
-    rim = max(min(coded.shape) // 9, 1)
-    for side in (coded[:rim], coded[-rim:], coded[:, :rim], coded[:, -rim:]):
+    band = coded[settings.inference.band_rows(len(coded))]
+    rim = max(min(band.shape) // 9, 1)
+    for side in (band[:rim], band[-rim:], band[:, :rim], band[:, -rim:]):
         np.minimum(side, SURE_CROP_SIGHT - 1, out=side)
     # Each cell gets the worst of the pixels it covers, so that no thin stem slips between cells.
     top = cv2.dilate(view.top_view(coded), _NEIGHBOURS)
