@@ -25,6 +25,8 @@ from weed_perception.simulation.scenario import Scenario
 from weed_perception.spraying.as_applied.export import Record
 from weed_perception.spraying.as_applied.logbook import Logbook
 from weed_perception.spraying.motion import Odometry
+from weed_perception.spraying.status import Status, status_message
+from weed_perception.spraying.valves import ValveState, valves_message
 from weed_perception.vision.observation import Observation
 from weed_perception.vision.unsure_frames import UnsureFrames
 
@@ -174,6 +176,22 @@ def test_a_bag_with_gnss_gives_a_map_and_litres(replayed):
     ]
     assert len(wet) > 10
     assert np.mean(wet) > 0.6
+
+
+def test_a_bag_s_own_valves_and_status_outrank_the_replanned_ones(tmp_path):
+    drive, records = scenario({"valve.flow": 0.6}, field(length=0.3), frame_rate=10), []
+    for topic, time, message in drive_messages(drive):
+        at_work = 0.5 < time - START < 1.5
+        status = Status("spraying" if at_work else "disarmed", speed=1.0)
+        valves = ValveState(time, frozenset(range(at_work)))
+        records += [
+            (topic, time, message),
+            ("/sprayer/status", time, status_message(status, time)),
+            ("/sprayer/valves", time, valves_message(valves, 12)),
+        ]
+    summary = run([write_bag(tmp_path / "bag", records)], tmp_path / "out", Request(drive.settings))
+    litres = summary["applied"]["litres_used"], summary["applied"]["litres_saved"]
+    assert litres == pytest.approx((0.01, 0.11), rel=0.03)
 
 
 @pytest.mark.skipif(not shutil.which("ogrinfo"), reason="needs GDAL's ogrinfo")

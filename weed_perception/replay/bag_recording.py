@@ -18,6 +18,7 @@ from weed_perception.settings import Settings, from_parameters
 from weed_perception.spraying.as_applied.logbook import fix_from_message
 from weed_perception.spraying.camera import mount_from_tf
 from weed_perception.spraying.motion import odometry_from_message
+from weed_perception.spraying.status import status_from_message
 from weed_perception.spraying.valves import valves_from_message
 
 _ANOTHER_CLOCK_S = 1.0
@@ -103,8 +104,9 @@ class BagRecording(Recording):
     def events(self) -> Iterator[tuple[float, Event]]:
         bag, valves = self._bag, self._valves
         truth = topics.ending_in(bag, TRUTH_TOPIC, messages.BYTES)
+        status = topics.ending_in(bag, "sprayer/status", messages.STATUS) if valves else None
         index, offset, damaged = 0, 0.0, 0
-        wanted = [*self._cameras, *filter(None, (self._odometry, self._gnss, valves, truth))]
+        wanted = [*self._cameras, *filter(None, (self._odometry, self._gnss, valves, status, truth))]
         for topic, recorded, data in bag.read(wanted):
             camera, kind = self._cameras.get(topic, ""), bag.types[topic]
             is_picture = kind in (messages.IMAGE, messages.COMPRESSED_IMAGE)
@@ -135,6 +137,8 @@ class BagRecording(Recording):
                 yield now, Calibration(camera, message)
             elif kind == messages.ODOMETRY:
                 yield now, odometry_from_message(message)
+            elif kind == messages.STATUS:
+                yield now, status_from_message(message)
             elif kind == messages.GNSS:
                 if fix := fix_from_message(message):
                     yield now, fix

@@ -10,6 +10,7 @@ from weed_perception.scoring.truth import Truth
 from weed_perception.settings import Settings
 from weed_perception.spraying.as_applied.logbook import Fix
 from weed_perception.spraying.motion import Odometry
+from weed_perception.spraying.status import Status
 from weed_perception.spraying.valves import ValveState
 
 
@@ -29,7 +30,7 @@ class Calibration(NamedTuple):
     info: Message
 
 
-Event = Picture | Calibration | Odometry | ValveState | Truth | Fix
+Event = Picture | Calibration | Odometry | ValveState | Status | Truth | Fix
 
 
 def frame_name(index: int) -> str:

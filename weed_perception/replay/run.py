@@ -49,7 +49,7 @@ class _Replay:
         def on_status(status: Status, now: float) -> None:
             log.add_status(status, now)
             outputs.add_status(status, now)
-            if applied:
+            if applied and not self._recording.valve_output:
                 applied.add_status(status, now)
 
         if self.plans:
@@ -76,6 +76,8 @@ class _Replay:
                     applied.add_odometry(event, now)
                 case ValveState() if applied:
                     applied.add_valves(event)
+                case Status() if applied:
+                    applied.add_status(event, now)
                 case Fix() if applied:
                     applied.add_fix(event, now)
         sprayer.finish()
