@@ -20,8 +20,8 @@ from weed_perception.nodes.base import (
     SprayerNode,
 )
 from weed_perception.nodes.controls import Controls
-from weed_perception.nodes.marker_feed import MarkerFeed
 from weed_perception.spraying.camera import Cameras
+from weed_perception.spraying.markers import sprayer_markers
 from weed_perception.spraying.motion import odometry_from_message
 from weed_perception.spraying.planner import ADJUSTABLE, REPLAN_S, Planner
 from weed_perception.spraying.schedule import schedule_message
@@ -29,7 +29,7 @@ from weed_perception.spraying.signals import QUERY_EVERY_S, ClockWatch
 from weed_perception.spraying.status import DISARMED, HOLDING, status_message
 from weed_perception.vision.observation import observation_from_message
 
-_STATUS_EVERY_S = 0.1
+_STATUS_EVERY_S = _MARKERS_EVERY_S = 0.1
 
 
 class SprayerPlanner(SprayerNode):
@@ -56,7 +56,8 @@ class SprayerPlanner(SprayerNode):
             self.listen(CLOCK_ANSWER, messages.TIME_REFERENCE, self._on_clock, ANY_PUBLISHER)
             self.every(QUERY_EVERY_S, self._query_clocks)
         self._controls = Controls(self, self._planner, self._plan)
-        MarkerFeed(self, self._planner, cameras)
+        self._markers = self.outlet("sprayer/markers", messages.MARKERS)
+        self.every(_MARKERS_EVERY_S, self._draw)
         self._timer = self.every(REPLAN_S, self._plan)
 
     def _on_odometry(self, message: Message) -> None:
@@ -110,6 +111,14 @@ class SprayerPlanner(SprayerNode):
         if changed:
             self.publish_health()
             self.get_logger().info(self.health()[1])
+
+    def _draw(self) -> None:
+        if self._markers.listeners:
+            now, views = self.now(), self._cameras.views.values()
+            # Most pulses are over before the next picture.
+            opened = self._planner.opened_since(now - _MARKERS_EVERY_S)
+            flags_at = partial(self._planner.ground_flags, now=now)
+            self._markers(sprayer_markers(self.settings, views, flags_at, opened, now))
 
     def health(self) -> tuple[int, str, Mapping[str, object]]:
         status = self._planner.status

@@ -106,7 +106,10 @@ class BagRecording(Recording):
         truth = topics.ending_in(bag, TRUTH_TOPIC, messages.BYTES)
         status = topics.ending_in(bag, "sprayer/status", messages.STATUS) if valves else None
         index, offset, damaged = 0, 0.0, 0
-        wanted = [*self._cameras, *filter(None, (self._odometry, self._gnss, valves, status, truth))]
+        wanted = [
+            *self._cameras,
+            *filter(None, (self._odometry, self._gnss, valves, status, truth)),
+        ]
         for topic, recorded, data in bag.read(wanted):
             camera, kind = self._cameras.get(topic, ""), bag.types[topic]
             is_picture = kind in (messages.IMAGE, messages.COMPRESSED_IMAGE)

@@ -135,6 +135,9 @@ class Planner:
         objection = self.switched_off or self._odometry.objection(now)
         return objection or standstill_objection(self._odometry.motion)
 
+    def opened_since(self, time: float) -> list[int]:
+        return [nozzle for nozzle, pulse in self._begun.items() if pulse.close > time]
+
     def ground_flags(self, points: Array, now: float) -> Array:
         """The map's flags under points of base_link."""
         if not (run := self._run):
