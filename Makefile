@@ -5,8 +5,10 @@ PIP := "$(BIN)/pip" install --quiet --no-compile
 ROS_ENV := PATH="$(BIN):$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)"
 # Files are linked into the venv one by one, so the build follows the folders that list them.
 LISTINGS := config launch msg $(shell find weed_perception -type d -not -name __pycache__)
+MAMBA := $(shell command -v micromamba || command -v mamba || command -v conda || true)
+GAZEBO := python=3.11 gz-sim9 gz-transport14-python gz-msgs11-python 'sqlite>=3.45'
 
-.PHONY: setup demo test test-oldest lint bench
+.PHONY: setup gazebo demo sim test test-oldest lint bench
 
 setup: .venv/built
 
@@ -36,6 +38,22 @@ setup: .venv/built
 	$(PIP) --upgrade --target .venv-peer requests polars
 	cd .venv-peer && YOLO_OFFLINE=true YOLO_AUTOINSTALL=false YOLO_CONFIG_DIR="$$PWD" "$(BIN)/python" -c \
 	  "from ultralytics import YOLO; YOLO('yolo26n-seg.yaml').export(format='onnx', imgsz=(480, 640))"
+
+# `simulate --gazebo` looks in .venv/gazebo, and then on the PATH.
+gazebo: $(if $(WEED_PERCEPTION_GAZEBO),,$(if $(MAMBA),.venv/gazebo/installed))
+	@test -n "$(WEED_PERCEPTION_GAZEBO)" || test -e .venv/gazebo/installed || command -v gz >/dev/null \
+	  || { echo "Gazebo comes from conda-forge, which needs micromamba, mamba or conda on the PATH:"; \
+	       echo "  https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"; \
+	       echo "Or install Gazebo Harmonic or Ionic with its Python bindings; see docs/gazebo.md."; \
+	       exit 1; } >&2
+
+.venv/gazebo/installed: | .venv/installed
+	rm -rf .venv/gazebo
+	"$(MAMBA)" create --quiet --yes --prefix "$(VENV)/gazebo" --override-channels -c conda-forge $(GAZEBO)
+	touch $@
+
+sim: gazebo setup
+	"$(BIN)/weed-perception" simulate --gazebo --crop peanut --out out/sim --force
 
 demo: setup
 	"$(BIN)/weed-perception" simulate --crop peanut --out out/demo --force

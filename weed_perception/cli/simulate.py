@@ -21,9 +21,14 @@ def simulate(
     seed: Annotated[int, Option(min=0, help="Draws the field and the sensors' noise.")] = 0,
     length: Annotated[float, Option(min=0.5, max=200, help="Metres of drawn field.")] = 6.0,
     condition: Annotated[
-        list[str] | None, Option(help="NAME=VALUE, such as radius=3, rtk=true or exposure=0.002.")
+        list[str] | None, Option(help="NAME=VALUE, such as radius=3, or with --gazebo bumps=0.01.")
     ] = None,
     record: Annotated[Path | None, Option(help="A new folder in which to record a bag.")] = None,
+    gazebo: Annotated[bool, Option("--gazebo", help="Drive a wheeled robot in Gazebo.")] = False,
+    gui: Annotated[bool, Option("--gui", help="Open Gazebo's window.")] = False,
+    export: Annotated[Path | None, Option(help="A new folder for labelled Gazebo frames.")] = None,
+    world: Annotated[Path | None, Option(help="A new folder for the Gazebo world.")] = None,
+    launched: Annotated[bool, Option("--launched", hidden=True)] = False,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -31,28 +36,42 @@ def simulate(
     from weed_perception.formats.labels.names import ClassMap
     from weed_perception.formats.results import as_json, remove, result_folder
     from weed_perception.nodes import simulator
+    from weed_perception.nodes.gazebo_drive import GazeboRequest
     from weed_perception.settings import load_settings, validated
-    from weed_perception.simulation.drawn import DRAWN_CROP, draw_field
+    from weed_perception.simulation.drawn import draw_field, with_a_crop
     from weed_perception.simulation.drive import Conditions
     from weed_perception.simulation.field import photo_field
+    from weed_perception.simulation.gazebo.conditions import GazeboConditions
     from weed_perception.simulation.scenario import Scenario
 
-    settings = load_settings(config).with_segmenter(crop, model)
-    if not (settings.crop or settings.model):
-        settings = settings.with_segmenter(DRAWN_CROP, None)  # no real crop is at stake
+    settings = with_a_crop(load_settings(config).with_segmenter(crop, model))
     if not all("=" in pair for pair in condition or []):
         raise InputError("--condition: needs NAME=VALUE")
-    given = dict(pair.split("=", 1) for pair in condition or [])
-    conditions = validated(Conditions, {"speed": speed, **given}, "simulate")
-    with result_folder(out, force) as folder:
-        if photos:
-            field = photo_field(photos, ClassMap(classes, settings.crop))
-        else:
-            field = draw_field(seed, length, max(settings.boom.width, 0.48))
-        scenario = Scenario(field, settings, conditions, seed)
-        if force and record and (record / "metadata.yaml").exists():
+    given = {"speed": speed, **dict(pair.split("=", 1) for pair in condition or [])}
+    request = None
+    if gazebo:
+        chosen = validated(GazeboConditions, given, "simulate --gazebo")
+        request = GazeboRequest(settings, chosen, seed, record, export, world, gui, launched)
+        request.check(bool(photos))
+    elif gui or export or world or launched:
+        raise InputError("--gui, --export and --world need --gazebo")
+    else:
+        conditions = validated(Conditions, given, "simulate")
+    name = photos.name if photos else f"drawn field {seed}"
+    with result_folder(out, force) as folder, options.progress("driving") as report:
+        field = photo_field(photos, ClassMap(classes, settings.crop)) if photos else None
+        if force and record and not launched and (record / "metadata.yaml").exists():
             remove(record)
-        with options.progress("driving") as report:
+        if request:
+            summary = request.run(field or length, name, folder, lambda share: report(share, 1))
+        else:
+            field = field or draw_field(seed, length, max(settings.boom.width, 0.48))
+            scenario = Scenario(field, settings, conditions, seed)
             log = simulator.simulate(scenario, record, lambda share: report(share, 1))
-        summary = log.write(folder, photos.name if photos else f"drawn field {seed}")
-    print(as_json(summary)) if json else describe_drive(summary, out)
+            summary = log.write(folder, {"input": name}, scenario.truth, scenario.ground_photo())
+    if json:
+        print(as_json(summary))
+        return
+    describe_drive(summary, out)
+    if request and request.conditions.video:
+        print(f"video        {out / 'overlay.mp4'}")

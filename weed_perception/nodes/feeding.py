@@ -42,6 +42,11 @@ class Feeder:
         while (left := moment - time.monotonic()) > 0:
             self._executor.spin_once(timeout_sec=left)
 
+    def catch_up(self) -> None:
+        """Serve the callbacks that are waiting now."""
+        for _ in self._node.subscriptions:
+            self._executor.spin_once(timeout_sec=0)
+
     def wait_for(
         self, what: str, ready: Callable[[], object], patience: float = _PATIENCE_S
     ) -> None:

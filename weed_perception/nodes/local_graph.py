@@ -55,6 +55,19 @@ def private_ros() -> Iterator[str]:
             os.environ.update(before)
 
 
+@contextmanager
+def launched_ros() -> Iterator[None]:
+    """Start ROS beside nodes that a launch file has started, with room for camera frames."""
+    with tempfile.NamedTemporaryFile("w", suffix=".xml") as file:
+        print(profile("simulator"), file=file, flush=True)
+        os.environ.setdefault(PROFILE_VARIABLE, file.name)
+        start_ros([])
+        try:
+            yield
+        finally:
+            rclpy.shutdown()
+
+
 class LocalGraph:
     """Use it inside `private_ros`."""
 

@@ -20,26 +20,32 @@ from weed_perception.simulation.scenario import Capture, Scenario
 from weed_perception.spraying.motion import Odometry, odometry_message
 
 
-def _listen(node: Peer, log: LiveLog) -> None:
-    node.listen(
-        "sprayer/command", messages.COMMAND, lambda m: log.on_command(m, node.now()), LOSSLESS
-    )
+def listen(node: Peer, log: LiveLog, now: Callable[[], float]) -> None:
+    """Have `log` hear what the nodes publish. Latency is measured by `now`."""
+    node.listen("sprayer/command", messages.COMMAND, lambda m: log.on_command(m, now()), LOSSLESS)
     node.listen("sprayer/valves", messages.VALVES, log.on_valves, LOSSLESS)
     node.listen("sprayer/status", messages.STATUS, log.on_status, LOSSLESS)
     node.listen("sprayer/model", messages.STRING, log.on_model, LATCHED)
-    for camera in log.scenario.cameras:
-        node.listen(f"{camera}/observation", messages.OBSERVATION, log.on_observation)
-        node.listen(f"{camera}/detections", messages.PLANTS, log.on_plants, LOSSLESS)
-        node.listen(f"{camera}/fractal", messages.FRACTAL, log.on_fractal, LOSSLESS)
+    for camera in log.settings.cameras:
+        for topic, msgtype, callback in (
+            ("observation", messages.OBSERVATION, log.on_observation),
+            ("detections", messages.PLANTS, log.on_plants),
+            ("fractal", messages.FRACTAL, log.on_fractal),
+        ):
+            node.listen(f"{camera}/{topic}", msgtype, partial(callback, camera), LOSSLESS)
 
 
-def _sends(feeder: Feeder, log: LiveLog, event: Odometry | Capture) -> list[Callable[[], None]]:
+def _sends(
+    feeder: Feeder, log: LiveLog, scenario: Scenario, moment: float, event: Odometry | Capture
+) -> list[Callable[[], None]]:
     """Render an event ahead of its time, as calls that publish it."""
     if isinstance(event, Odometry):
+        log.on_odometry(event, log.start + moment)
         shifted = replace(event, stamp=log.start + event.stamp)
         return [partial(feeder.odometry, odometry_message(shifted))]
-    camera = log.scenario.cameras[event.camera]
-    header = messages.header(log.on_capture(event), f"{event.camera}_optical_frame")
+    camera = scenario.cameras[event.camera]
+    stamp = log.on_capture(event, lambda: (camera.rgb(event.time), camera.labels(event.time)))
+    header = messages.header(stamp, f"{event.camera}_optical_frame")
     return [
         partial(feeder.infos[event.camera], lens_message(camera.lens, header)),
         partial(
@@ -52,7 +58,7 @@ def simulate(
     scenario: Scenario, record: Path | None = None, progress: Callable[[float], object] = float
 ) -> LiveLog:
     """`progress` is told the share of the drive that is done."""
-    settings = scenario.settings.changed({"valve.output": "dry_run", "use_sim_time": False})
+    settings = scenario.settings.rehearsal().changed({"use_sim_time": False})
     with (
         private_ros() as namespace,
         LocalGraph(robot_nodes(settings, namespace, "", record)) as graph,
@@ -60,8 +66,9 @@ def simulate(
         node = Peer("simulator", namespace=namespace)
         feeder = Feeder(node, dict.fromkeys(settings.cameras, messages.IMAGE), graph.check)
         try:
-            log = LiveLog(scenario)
-            _listen(node, log)
+            rate = scenario.conditions.frame_rate * len(settings.cameras)
+            log = LiveLog(scenario.settings, scenario.duration * rate)
+            listen(node, log, node.now)
             truth = node.outlet(TRUTH_TOPIC, messages.BYTES, LATCHED)
             feeder.wait_for("the recorder", lambda: truth.listeners or not record)
             feeder.wait_for_nodes()
@@ -73,7 +80,7 @@ def simulate(
             gc.freeze()
             log.start, origin = node.now() + 0.1, time.monotonic() + 0.1
             for moment, event in scenario.events():
-                sends = _sends(feeder, log, event)
+                sends = _sends(feeder, log, scenario, moment, event)
                 feeder.spin_until(origin + moment)
                 for send in sends:
                     send()

@@ -53,7 +53,7 @@ class SprayScorer:
         self._times = track.first_reaching(np.arange(start - 0.3, end + 0.3, _STEP_M))
         edges = self._boom.positions[0], self._boom.positions[-1]
         boom = self._rectangle(sum(edges) / 2, self._boom.width, truth.m_per_px)
-        self.under_boom = self._paint([(boom, self._forwards(*truth.span))])
+        self.under_boom = self._paint((boom, self._forwards(*span)) for span in truth.passes)
         weeds = ((truth.labels == WEED) & self.under_boom).view(np.uint8)
         self._weed_pixels = np.flatnonzero(weeds)
         self._weed_ids = cv2.connectedComponents(weeds)[1].ravel()[self._weed_pixels]

@@ -1,6 +1,7 @@
 """A simulated drive's truth, in a form that can travel in a bag."""
 
 import io
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,12 +17,19 @@ TRUTH_TOPIC = "simulation/truth"
 @dataclass(frozen=True)
 class Truth:
     """True `labels` of the ground, and the part of the `track` that counts: from `span[0]` to
-    `span[1]` seconds. `px_from_world` maps (x, y, 1) to (column, row, 1)."""
+    `span[1]` seconds, less any `headlands`, which are spans too. `px_from_world` maps (x, y, 1) to
+    (column, row, 1)."""
 
     labels: Array
     px_from_world: Array
     track: Track
     span: tuple[float, float]
+    headlands: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def passes(self) -> list[list[float]]:
+        edges = [self.span[0], *itertools.chain(*self.headlands), self.span[1]]
+        return np.reshape(edges, (-1, 2)).tolist()
 
     @property
     def m_per_px(self) -> float:
@@ -31,8 +39,9 @@ class Truth:
         return np.asarray(world @ self.px_from_world[:2, :2].T + self.px_from_world[:2, 2])
 
     def shifted(self, seconds: float) -> "Truth":
-        span = self.span[0] + seconds, self.span[1] + seconds
-        return Truth(self.labels, self.px_from_world, self.track.shifted(seconds), span)
+        span, *headlands = ((a + seconds, b + seconds) for a, b in (self.span, *self.headlands))
+        track = self.track.shifted(seconds)
+        return Truth(self.labels, self.px_from_world, track, span, tuple(headlands))
 
 
 def truth_message(truth: Truth) -> Message:
@@ -43,6 +52,7 @@ def truth_message(truth: Truth) -> Message:
         px_from_world=truth.px_from_world,
         track=[track.times, track.x, track.y, track.yaw],
         span=truth.span,
+        headlands=truth.headlands,
     )
     return messages.make(messages.BYTES, data=np.frombuffer(buffer.getvalue(), np.uint8))
 
@@ -50,4 +60,6 @@ def truth_message(truth: Truth) -> Message:
 def truth_from_message(message: Message) -> Truth:
     saved = np.load(io.BytesIO(message.data), allow_pickle=False)
     start, end = saved["span"].tolist()
-    return Truth(saved["labels"], saved["px_from_world"], Track(*saved["track"]), (start, end))
+    headlands = tuple((a, b) for a, b in saved.get("headlands", np.zeros(0)).tolist())
+    track = Track(*saved["track"])
+    return Truth(saved["labels"], saved["px_from_world"], track, (start, end), headlands)

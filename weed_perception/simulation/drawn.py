@@ -1,11 +1,14 @@
 """Peanut rows and weeds on textured soil, drawn from a seed."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from weed_perception.classes import ASSUMED_M_PER_PX, CROP, WEED, Array
 from weed_perception.errors import InputError
+from weed_perception.settings import Settings
 from weed_perception.simulation import plants
 from weed_perception.simulation.field import MAX_PIXELS, Field
 
@@ -13,6 +16,12 @@ DRAWN_CROP = "peanut"
 ROW_SPACING_M = 0.5
 _SOIL_TILE_PX = 1500
 _SUBPIXEL_BITS = 4
+
+
+def with_a_crop(settings: Settings) -> Settings:
+    """In a simulation no real crop is at stake, so the drawn one is the default."""
+    named = settings.crop or settings.model
+    return settings if named else settings.with_segmenter(DRAWN_CROP, None)
 
 
 def draw_field(
@@ -24,21 +33,30 @@ def draw_field(
     if rows * columns > MAX_PIXELS:
         raise InputError(f"a field of {length:g} m by {width:g} m is over {MAX_PIXELS:,} pixels")
     sun = np.exp(2j * np.pi * rng.random())
-    tile = _soil(rng, (min(rows, _SOIL_TILE_PX), min(columns, _SOIL_TILE_PX)), sun)
+    tile = draw_soil(rng, (min(rows, _SOIL_TILE_PX), min(columns, _SOIL_TILE_PX)), sun)
     grow = 0, rows - tile.shape[0], 0, columns - tile.shape[1]
     rgb = cv2.copyMakeBorder(tile, *grow, cv2.BORDER_REFLECT)
     field = Field(rgb, np.zeros((rows, columns), np.uint8), ASSUMED_M_PER_PX)
 
+    side_rows = int(width / 2 / ROW_SPACING_M)
+    crop_rows = ROW_SPACING_M * np.arange(-side_rows, side_rows + 1)
+    for leaves, at, label in sow(rng, length, width, crop_rows, weeds_per_m2):
+        paint_plant(field, leaves, at, label, (0.005 if label == CROP else 0.002) * sun)
+    return field
+
+
+def sow(
+    rng: Generator, length: float, width: float, crop_rows: Array, weeds_per_m2: float
+) -> Iterator[tuple[list[plants.Leaf], complex, int]]:
+    """Each plant's leaves, place and class: weeds anywhere, then rows at some y, with gaps."""
     for _ in range(rng.poisson(weeds_per_m2 * length * width)):
         at = complex(rng.uniform(0, length), rng.uniform(-width / 2, width / 2))
-        _paint(field, plants.weed(rng), at, WEED, 0.002 * sun)
-    side_rows = int(width / 2 / ROW_SPACING_M)
-    for y in ROW_SPACING_M * np.arange(-side_rows, side_rows + 1):
+        yield plants.weed(rng), at, WEED
+    for y in crop_rows:
         for x in np.arange(0.12, length, 0.24):
             if rng.random() > 0.15:
                 at = complex(x + rng.normal(0, 0.025), y + rng.normal(0, 0.02))
-                _paint(field, plants.peanut(rng), at, CROP, 0.005 * sun)
-    return field
+                yield plants.peanut(rng), at, CROP
 
 
 def _noise(rng: Generator, shape: tuple[int, int], grain_px: float) -> Array:
@@ -46,7 +64,7 @@ def _noise(rng: Generator, shape: tuple[int, int], grain_px: float) -> Array:
     return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def _soil(rng: Generator, shape: tuple[int, int], sun: complex) -> Array:
+def draw_soil(rng: Generator, shape: tuple[int, int], sun: complex) -> Array:
     """Shade a height map of crumbs and clods, then scatter straw on it."""
     height = np.zeros(shape, np.float32)
     for grain_px in (4, 9, 20, rng.uniform(35, 70)):
@@ -66,7 +84,7 @@ def _soil(rng: Generator, shape: tuple[int, int], sun: complex) -> Array:
     return np.asarray(rgb)
 
 
-def _paint(
+def paint_plant(
     field: Field, leaves: list[plants.Leaf], at: complex, label: int, shadow: complex
 ) -> None:
     origin = complex(*field.px_from_ground[:2, 2])

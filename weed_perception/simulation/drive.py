@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from weed_perception.classes import Array
 from weed_perception.scoring.track import Track
@@ -12,6 +12,13 @@ from weed_perception.settings import Section
 Side = Annotated[int, Field(ge=32, le=4096)]
 _STEP_S = 0.002
 _BRAKING = 2.0  # m/s², for stopping and reversing
+
+
+def _from_text(size: object) -> object:
+    return size.split("x") if isinstance(size, str) else size
+
+
+ImageSize = Annotated[tuple[Side, Side], BeforeValidator(_from_text)]
 
 
 class Conditions(Section):
@@ -25,7 +32,7 @@ class Conditions(Section):
     """Halfway, stop and back up this many metres; 0 only stops."""
     frame_rate: float = Field(30.0, ge=1, le=240)
     """Frames a second."""
-    image_size: tuple[Side, Side] = (960, 720)
+    image_size: ImageSize = (960, 720)
     """Pixels, written as `1280x720`."""
     view_width: float | None = Field(None, gt=0)
     """Metres across the middle of the view; by default, enough to cover the boom."""
@@ -45,11 +52,6 @@ class Conditions(Section):
     """Odometry is noisy, at 10 Hz, 100 ms late and in UTM coordinates."""
     fix_step: float = 0.0
     """Metres by which the reported position steps sideways, halfway."""
-
-    @field_validator("image_size", mode="before")
-    @classmethod
-    def _from_text(cls, size: object) -> object:
-        return size.split("x") if isinstance(size, str) else size
 
     @field_validator("radius")
     @classmethod

@@ -8,7 +8,8 @@ from numpy.random import Generator
 
 from weed_perception.classes import Array
 
-_ALONG = (1 - np.cos(np.linspace(0, np.pi, 17))) / 2
+LEAF_STEPS = 17
+_ALONG = (1 - np.cos(np.linspace(0, np.pi, LEAF_STEPS))) / 2
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,138 @@
+"""Starts Gazebo and speaks gz.transport to it, for a parent that has the other end of two pipes.
+
+It runs in Gazebo's own Python, which has none of this package's dependencies. It reads pickled
+(speed, turn rate, steps), and writes pickled (topic, milliseconds, payload).
+"""
+
+import ctypes
+import fcntl
+import importlib
+import importlib.util
+import json
+import os
+import pickle
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+_LIBC = ctypes.CDLL(None)
+_PR_SET_PDEATHSIG, _NEW_USER, _NEW_NETWORK = 1, 0x10000000, 0x40000000
+_SIOCSIFFLAGS, _UP = 0x8914, 1
+_BINDINGS = {"gz.transport14": "gz.msgs11", "gz.transport13": "gz.msgs10"}  # Ionic, Harmonic
+_CONTROL = "/world/field/control"
+_PATIENCE_MS = 600_000
+
+
+def _die_with_parent() -> None:
+    _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _leave_the_network() -> None:
+    """Move to a network that has only loopback. Where the kernel allows users no namespaces,
+    GZ_IP alone keeps Gazebo's sockets and multicasts on loopback."""
+    child = os.fork()  # some kernels give the namespace, and then no right to set it up
+    if child and os.waitpid(child, 0)[1]:
+        return
+    try:
+        user, group = os.getuid(), os.getgid()
+        if _LIBC.unshare(_NEW_USER | _NEW_NETWORK):
+            raise PermissionError
+        Path("/proc/self/setgroups").write_text("deny")
+        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+        with socket.socket() as handle:
+            fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _UP))
+    finally:
+        if not child:
+            os._exit(sys.exc_info()[0] is not None)
+
+
+class _Gazebo:
+    """The bindings of whichever release is installed."""
+
+    def __init__(self) -> None:
+        found = importlib.util.find_spec("gz") and [*filter(importlib.util.find_spec, _BINDINGS)]
+        if not found:
+            sys.exit(f"{sys.executable} has neither {' nor '.join(_BINDINGS)}")
+        self.transport, self._messages = importlib.import_module(found[0]), _BINDINGS[found[0]]
+
+    def type(self, module: str) -> Any:
+        name = module.title().replace("_", "")
+        return getattr(importlib.import_module(f"{self._messages}.{module}_pb2"), name)
+
+
+def _payload(kind: str, message: Any) -> Any:
+    if kind == "image":
+        return message.height, message.width, message.data
+    if kind == "camera_info":
+        return message.width, message.height, list(message.intrinsics.k)
+    at, turn, twist = message.pose.position, message.pose.orientation, message.twist
+    return at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w, twist.linear.x, twist.angular.z
+
+
+def _listen(gazebo: _Gazebo, topics: dict[str, str], pipe: int) -> None:
+    node, out, lock = gazebo.transport.Node(), os.fdopen(pipe, "wb"), threading.Lock()
+    for topic, kind in topics.items():
+
+        def forward(message: Any, topic: str = topic, kind: str = kind) -> None:
+            stamp = message.header.stamp
+            with lock:
+                ms = round(stamp.sec * 1e3 + stamp.nsec / 1e6)
+                pickle.dump((topic, ms, _payload(kind, message)), out, protocol=4)
+                out.flush()
+
+        node.subscribe(gazebo.type(kind), f"/{topic}", forward)
+    threading.Event().wait()
+
+
+def _command(gazebo: _Gazebo) -> None:
+    node, twist, control = (
+        gazebo.transport.Node(),
+        gazebo.type("twist"),
+        gazebo.type("world_control"),
+    )
+    wheels = node.advertise("/cmd_vel", twist)
+    while not (wheels.has_connections() and _CONTROL in node.service_list()):
+        time.sleep(0.05)
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        speed, turn_rate, steps = pickle.load(sys.stdin.buffer)
+        wheels.publish(twist(linear={"x": speed}, angular={"z": turn_rate}))
+        # The idle round trip lets the twist, which has a socket of its own, arrive first.
+        for count in (0, steps):
+            request = control(pause=True, multi_step=count)
+            if not node.request(_CONTROL, request, control, gazebo.type("boolean"), _PATIENCE_MS)[
+                0
+            ]:
+                sys.exit("it does not answer")
+
+
+def main(pipe: int, topics: dict[str, str], server: list[str], window: list[str]) -> None:
+    _leave_the_network()
+    _die_with_parent()
+    gazebo = _Gazebo()
+    # A request blocks the thread that also serves subscriptions, so each has its own process.
+    if not os.fork():
+        _die_with_parent()
+        _listen(gazebo, topics, pipe)
+    os.close(pipe)
+    start = {"stdin": subprocess.DEVNULL, "preexec_fn": _die_with_parent}
+    process = subprocess.Popen(server, **start)  # type: ignore[call-overload]
+    if window:
+        subprocess.Popen(window, **start)  # type: ignore[call-overload]
+
+    def watch() -> None:
+        os._exit(abs(process.wait()) or 1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    _command(gazebo)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*json.loads(sys.argv[1]))
