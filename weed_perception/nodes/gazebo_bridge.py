@@ -25,7 +25,7 @@ from weed_perception.spraying.valves import Valves, ValveState, valves_from_mess
 from weed_perception.vision.observation import Observation, observation_from_message
 
 CLOCK_TOPIC, _CLOCK = "clock", "rosgraph_msgs/msg/Clock"
-_OLDEST_PLAN_MS = round(1000 * VALID_S * 2 / 3)
+_OLDEST_PLAN_S = VALID_S * 2 / 3
 _REPEAT_S = 0.02
 
 
@@ -42,13 +42,12 @@ class Bridge:
         cameras = log.settings.cameras
         self.feeder = Feeder(node, dict.fromkeys(cameras, messages.IMAGE), check)
         self._tell_valves = on_valves
-        self._log, self._ms, self._ticked_at, self._wall_offset = log, 0, 0.0, 0.0
+        self._log, self._ms = log, 0
+        self._ticked_at = self._planned_at = self._wall_offset = 0.0
         self._clock = node.outlet(CLOCK_TOPIC, _CLOCK)
         self._schedule, self._state = Schedule(-1, -1), ValveState(0, frozenset())
         self._seen: dict[str, Observation] = {}
-        self._valves = Valves(
-            log.settings.boom.nozzles
-        )  # says what to wait for, and scores nothing
+        self._valves = Valves(log.settings.boom.nozzles)  # only says what to wait for
         listen(node, log, lambda: time.monotonic() + self._wall_offset)
         node.listen("sprayer/command", messages.COMMAND, self._on_command, LOSSLESS)
         node.listen("sprayer/valves", messages.VALVES, self._on_valves, LOSSLESS)
@@ -56,7 +55,7 @@ class Bridge:
             node.listen(f"{camera}/observation", messages.OBSERVATION, partial(self._see, camera))
 
     def _on_command(self, message: Message) -> None:
-        self._schedule = schedule_from_message(message)
+        self._schedule, self._planned_at = schedule_from_message(message), time.monotonic()
         self._valves.load(self._schedule, self._ms / 1000, 0)
 
     def _on_valves(self, message: Message) -> None:
@@ -92,12 +91,14 @@ class Bridge:
 
     def _has_switched(self) -> bool:
         self._valves.switch(self._ms / 1000, 0)
-        return self._state.open == self._valves.state.open
+        # The driver also lets a schedule expire by the wall clock, which must not end a pulse.
+        expiring = self._state.open and time.monotonic() > self._planned_at + _OLDEST_PLAN_S
+        return self._state.open == self._valves.state.open and not expiring
 
     def advance(self, ms: int) -> None:
         while self._ms < ms:
             self.feeder.catch_up()
-            plan_due = round(1000 * self._schedule.stamp) + _OLDEST_PLAN_MS
+            plan_due = round(1000 * (self._schedule.stamp + _OLDEST_PLAN_S))
             if self._ms >= plan_due:
                 self._wait_for("the planner", self._has_planned)
                 continue

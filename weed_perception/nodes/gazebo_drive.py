@@ -61,9 +61,7 @@ class GazeboRequest:
             if folder and folder.exists():
                 raise InputError(f"{option}: {folder} already exists")
         if self.export and photos:
-            raise InputError(
-                "--export: labels drawn fields only; photographs have their own labels"
-            )
+            raise InputError("--export: labels only drawn fields, not photographs")
         if self.gui and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
             raise InputError("--gui: there is no screen, since DISPLAY is not set")
         find_gazebo()

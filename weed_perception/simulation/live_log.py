@@ -4,7 +4,7 @@ import heapq
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,7 @@ class LiveLog:
         self._odometry: list[tuple[float, Odometry]] = []
         self._statuses: list[tuple[float, Status]] = []
         self._valves: list[tuple[float, ValveState]] = []
+        self._passing_faults: set[tuple[float, str]] = set()
         self._views, self._keep_every = 0, max(round(views / _MASKS_KEPT), 1)
 
     def _frame(self, camera: str, stamp: Message) -> _Frame:
@@ -95,7 +96,11 @@ class LiveLog:
     def on_valves(self, message: Message) -> None:
         state = valves_from_message(message)
         if self._valves and self._valves[-1][0] == state.stamp:
-            self._valves.pop()  # while a simulated clock stands still, only the last state counts
+            # While a simulated clock stands still, only the last state counts.
+            _, passing = self._valves.pop()
+            state = replace(state, lateness=passing.lateness)
+            if passing.reason and passing.reason != state.reason:
+                self._passing_faults.add((passing.stamp, passing.reason))
         self._valves.append((state.stamp, state))
 
     def on_status(self, message: Message) -> None:
@@ -106,7 +111,12 @@ class LiveLog:
     def _drive_log(self) -> DriveLog:
         log, odometry = DriveLog(self.settings, plans=True), self._odometry
         frames = ((self.start + frame.capture.time, frame) for frame in self._frames.values())
-        during = (s for s in self._statuses if odometry[0][0] <= s[0] <= odometry[-1][0])
+        during = (
+            (now, status)
+            for now, status in self._statuses
+            if odometry[0][0] <= now <= odometry[-1][0]
+            and (now, status.reason) not in self._passing_faults
+        )
         statuses = sorted(during, key=lambda timed: timed[0])  # two nodes publish them
         streams: list[Any] = [odometry, frames, statuses, self._valves]
         for now, event in heapq.merge(*streams, key=lambda timed: timed[0]):

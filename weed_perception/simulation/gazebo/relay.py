@@ -25,8 +25,8 @@ _LIBC = ctypes.CDLL(None)
 _PR_SET_PDEATHSIG, _NEW_USER, _NEW_NETWORK = 1, 0x10000000, 0x40000000
 _SIOCSIFFLAGS, _UP = 0x8914, 1
 _BINDINGS = {"gz.transport14": "gz.msgs11", "gz.transport13": "gz.msgs10"}  # Ionic, Harmonic
-_CONTROL = "/world/field/control"
-_PATIENCE_MS = 600_000
+_CONTROL, _STATS = "/world/field/control", "/world/field/stats"
+_REPLY_MS = 2000
 
 
 def _die_with_parent() -> None:
@@ -62,8 +62,8 @@ class _Gazebo:
             sys.exit(f"{sys.executable} has neither {' nor '.join(_BINDINGS)}")
         self.transport, self._messages = importlib.import_module(found[0]), _BINDINGS[found[0]]
 
-    def type(self, module: str) -> Any:
-        name = module.title().replace("_", "")
+    def type(self, module: str, name: str = "") -> Any:
+        name = name or module.title().replace("_", "")
         return getattr(importlib.import_module(f"{self._messages}.{module}_pb2"), name)
 
 
@@ -76,7 +76,7 @@ def _payload(kind: str, message: Any) -> Any:
     return at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w, twist.linear.x, twist.angular.z
 
 
-def _listen(gazebo: _Gazebo, topics: dict[str, str], pipe: int) -> None:
+def _listen(gazebo: _Gazebo, topics: dict[str, str], pipe: int, ready: int) -> None:
     node, out, lock = gazebo.transport.Node(), os.fdopen(pipe, "wb"), threading.Lock()
     for topic, kind in topics.items():
 
@@ -88,28 +88,37 @@ def _listen(gazebo: _Gazebo, topics: dict[str, str], pipe: int) -> None:
                 out.flush()
 
         node.subscribe(gazebo.type(kind), f"/{topic}", forward)
+
+    # Gazebo deadlocks if time starts during the renders that make its cameras. Its loop stands
+    # still during those, so they are over once the topics exist and the loop has run for a while.
+    while not {f"/{topic}" for topic in topics} <= set(node.topic_list()):
+        time.sleep(0.05)
+    beats = threading.Semaphore(0)
+    node.subscribe(gazebo.type("world_stats", "WorldStatistics"), _STATS, lambda _: beats.release())
+    for _ in range(4):
+        beats.acquire()
+    os.write(ready, b".")
     threading.Event().wait()
 
 
 def _command(gazebo: _Gazebo) -> None:
-    node, twist, control = (
-        gazebo.transport.Node(),
-        gazebo.type("twist"),
-        gazebo.type("world_control"),
-    )
+    node = gazebo.transport.Node()
+    twist, control, reply = map(gazebo.type, ("twist", "world_control", "boolean"))
     wheels = node.advertise("/cmd_vel", twist)
-    while not (wheels.has_connections() and _CONTROL in node.service_list()):
+    while not wheels.has_connections():
         time.sleep(0.05)
+
+    def step(count: int) -> bool:
+        request = control(pause=True, multi_step=count)
+        return bool(node.request(_CONTROL, request, control, reply, _REPLY_MS)[0])
+
     while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
         speed, turn_rate, steps = pickle.load(sys.stdin.buffer)
         wheels.publish(twist(linear={"x": speed}, angular={"z": turn_rate}))
-        # The idle round trip lets the twist, which has a socket of its own, arrive first.
-        for count in (0, steps):
-            request = control(pause=True, multi_step=count)
-            if not node.request(_CONTROL, request, control, gazebo.type("boolean"), _PATIENCE_MS)[
-                0
-            ]:
-                sys.exit("it does not answer")
+        # An idle round trip lets the twist, which has a socket of its own, arrive first.
+        while not step(0):  # a busy Gazebo drops its first reply
+            pass
+        step(steps)
 
 
 def main(pipe: int, topics: dict[str, str], server: list[str], window: list[str]) -> None:
@@ -117,9 +126,10 @@ def main(pipe: int, topics: dict[str, str], server: list[str], window: list[str]
     _die_with_parent()
     gazebo = _Gazebo()
     # A request blocks the thread that also serves subscriptions, so each has its own process.
+    ready, tell_ready = os.pipe()
     if not os.fork():
         _die_with_parent()
-        _listen(gazebo, topics, pipe)
+        _listen(gazebo, topics, pipe, tell_ready)
     os.close(pipe)
     start = {"stdin": subprocess.DEVNULL, "preexec_fn": _die_with_parent}
     process = subprocess.Popen(server, **start)  # type: ignore[call-overload]
@@ -130,6 +140,7 @@ def main(pipe: int, topics: dict[str, str], server: list[str], window: list[str]
         os._exit(abs(process.wait()) or 1)
 
     threading.Thread(target=watch, daemon=True).start()
+    os.read(ready, 1)
     _command(gazebo)
     os._exit(0)
 

@@ -56,9 +56,7 @@ class Route:
 
     def steer(self, position: complex, yaw: float, period: float) -> tuple[float, float]:
         """The speed and turn rate to hold for the next `period`, from the robot's true pose."""
-        ahead = self.points[
-            self._index : self._index + round(2 * self.speed * period / _STEP_M) + 9
-        ]
+        ahead = self.points[self._index :][: round((2 * self.speed * period + 0.05) / _STEP_M)]
         self._index += int(np.abs(ahead - position).argmin())
         here, heading = self._distances[self._index], self._headings[self._index]
         there = here + self._speeds[self._index] * period

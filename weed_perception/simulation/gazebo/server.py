@@ -28,11 +28,7 @@ from weed_perception.simulation.gazebo.world import World
 
 PREFIX_VARIABLE = "WEED_PERCEPTION_GAZEBO"
 CHASE = "robot/chase/view"
-_PATIENCE_S = 120.0
-
-
-class _SilenceError(InputError):
-    pass
+_PATIENCE_S = 60.0
 
 
 def find_gazebo() -> Path:
@@ -43,9 +39,7 @@ def find_gazebo() -> Path:
         raise InputError(f"{PREFIX_VARIABLE}: Gazebo is missing: there is no {prefix}/bin/gz")
     if found := shutil.which("gz", path=Path(sys.prefix, "gazebo/bin")) or shutil.which("gz"):
         return Path(found).absolute()
-    raise InputError(
-        f"Gazebo is missing: run `make gazebo`, or set {PREFIX_VARIABLE} to its prefix"
-    )
+    raise InputError(f"Gazebo is missing: run `make gazebo`, or point {PREFIX_VARIABLE} at one")
 
 
 def _environment(gz: Path, world: Path) -> dict[str, str]:
@@ -148,21 +142,14 @@ class Server:
             os.write(self._process.stdin.fileno(), pickle.dumps(order, protocol=4))
 
     def first_step(self) -> Step:
-        """Stand still until a step brings all its pictures. The first ones may be taken before
-        the relay has found their topics."""
-        patience = _PATIENCE_S / 8
-        while True:
-            self.start_step(0, 0)
-            try:
-                return self.finish_step(patience)
-            except _SilenceError:
-                if (patience := 2 * patience) > _PATIENCE_S:
-                    raise
+        """Wait for Gazebo to start, and stand still for a step."""
+        self.start_step(0, 0)
+        return self.finish_step()
 
-    def finish_step(self, patience: float = _PATIENCE_S) -> Step:
-        step, deadline = Step(self._ms), time.monotonic() + patience
+    def finish_step(self) -> Step:
+        step, deadline = Step(self._ms), time.monotonic() + _PATIENCE_S
         due = {topic for topic, period in self._periods.items() if self._ms % period == 0}
-        due |= {"true_pose"}
+        due |= {"true_pose", *(f"{camera}/camera_info" for camera in self._world.robot.cameras)}
         while due:
             try:
                 topic, ms, payload = self._inbox.get(timeout=0.02)
@@ -170,8 +157,8 @@ class Server:
                 self.check()
                 self._idle()
                 if time.monotonic() > deadline:
-                    silence = f"Gazebo sent no {min(due)} for {patience:g} s: {self._last_words()}"
-                    raise _SilenceError(silence) from None
+                    silence = f"Gazebo sent no {min(due)} for {_PATIENCE_S:g} s"
+                    raise InputError(f"{silence}: {self._last_words()}") from None
                 continue
             if ms == self._ms:
                 due.discard(topic)

@@ -46,9 +46,8 @@ class World:
         sunlight = np.array([sun.real, sun.imag, -math.tan(elevation)])
         if isinstance(field, Field):
             spacing = round(2 * max(robot.half_sight, robot.half_width) + 0.2, 2)
-            self.route = Route(
-                field.length / passes, spacing, passes, conditions.speed, robot.reach
-            )
+            length = field.length / passes
+            self.route = Route(length, spacing, passes, conditions.speed, robot.reach)
             self.ground = photo_ground(folder, rng, self.route, sunlight, field)
         else:
             spacing = robot.rows * ROW_SPACING_M

@@ -43,7 +43,7 @@
     <image>
       <width>{{ camera.lens.width }}</width>
       <height>{{ camera.lens.height }}</height>
-      <anti_aliasing>0</anti_aliasing>
+      <anti_aliasing>{{ 4 if sees_robot else 0 }}</anti_aliasing>
     </image>
     <clip><near>{{ camera.xyz[2] / 4 }}</near><far>{{ far }}</far></clip>
     {% if not sees_robot %}<visibility_mask>1</visibility_mask>{% endif %}
