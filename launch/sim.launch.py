@@ -1,5 +1,6 @@
 """Spray a field in Gazebo with the robot's nodes, under /sim, and print the score."""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -21,7 +22,7 @@ from weed_perception.nodes.gazebo_drive import LAUNCH_NAMESPACE, gazebo_nodes
 from weed_perception.nodes.graph import NodeSpec
 from weed_perception.nodes.launching import SEGMENTER_ARGUMENTS, description, optional_path
 from weed_perception.settings import load_settings
-from weed_perception.simulation.drawn import with_a_crop
+from weed_perception.simulation.description import for_simulation
 
 ARGUMENTS = SEGMENTER_ARGUMENTS | {
     "gui": "true to open Gazebo's window.",
@@ -37,11 +38,15 @@ ARGUMENTS = SEGMENTER_ARGUMENTS | {
     "out": "The folder for the results (default out/sim).",
     "force": "true to replace an earlier result; it is assumed for the default folder.",
 }
+if os.environ.get("ROS_DISTRO") == "humble":
+    LOCALHOST = "ROS_LOCALHOST_ONLY", "1"
+else:
+    LOCALHOST = "ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"
 
 
 def nodes(crop: str, model: str, config: str, record: str, **_: str) -> list[NodeSpec]:
     settings = load_settings(optional_path(config)).with_segmenter(crop, optional_path(model))
-    return gazebo_nodes(with_a_crop(settings), LAUNCH_NAMESPACE, optional_path(record))
+    return gazebo_nodes(for_simulation(settings), LAUNCH_NAMESPACE, optional_path(record))
 
 
 def programs(context: LaunchContext) -> list[ExecuteProcess]:
@@ -77,7 +82,7 @@ def programs(context: LaunchContext) -> list[ExecuteProcess]:
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
-            SetEnvironmentVariable("ROS_LOCALHOST_ONLY", "1"),
+            SetEnvironmentVariable(*LOCALHOST),
             # Or a launch that is killed outright would leave its processes running.
             SetLaunchConfiguration("launch-prefix", "setpriv --pdeathsig TERM"),
             *description(ARGUMENTS, nodes).entities,

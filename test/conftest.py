@@ -5,7 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support.fields import write_dataset
+from weed_perception.errors import InputError
 from weed_perception.settings import Settings
+from weed_perception.simulation.gazebo.server import find_gazebo
 from weed_perception.vision.segmenter import Segmenter
 
 settings.register_profile(
@@ -23,6 +25,14 @@ def data():
     if not (folder := os.environ.get("WEED_PERCEPTION_DATA")):
         pytest.skip("set WEED_PERCEPTION_DATA to test on real photographs and bags")
     return Path(folder).resolve(strict=True)
+
+
+@pytest.fixture(scope="session")
+def gazebo():
+    try:
+        return find_gazebo()
+    except InputError as missing:
+        pytest.skip(str(missing))
 
 
 @pytest.fixture(scope="session")

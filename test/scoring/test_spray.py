@@ -1,11 +1,14 @@
 """The scorer against cases worked out by hand: 1 m at 1 m/s, with the boom at x = t - 1."""
 
+import io
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from weed_perception.scoring.spray import SprayScorer
 from weed_perception.scoring.track import Track
-from weed_perception.scoring.truth import Truth
+from weed_perception.scoring.truth import Truth, truth_from_message, truth_message
 from weed_perception.settings import Settings
 
 TIMES = np.linspace(0, 3, 301)
@@ -51,3 +54,19 @@ def test_the_shortest_cover_is_the_weed_and_its_margin():
     rows, columns = np.nonzero(scorer((2, 300, 340, 15, 25)).shortest_cover())
     assert (999 - rows.max(), 1000 - rows.min()) == pytest.approx((290, 350), abs=2)
     assert (columns.min(), columns.max()) == (200, 239)
+
+
+def test_headlands_are_not_scored_and_travel_with_the_truth():
+    whole = scorer((2, 100, 120, 10, 30), (2, 500, 520, 10, 30)).truth
+    sent = replace(whole, headlands=((1.4, 1.9),)).shifted(5)
+    field = SprayScorer(truth_from_message(truth_message(sent)), Settings())
+    score = field.score(field.wetted([(5, 6.085, 6.12), (5, 6.5, 6.8)]))
+    assert (score.weeds_reachable, score.weeds_hit) == (1, 1)
+    assert score.saving == pytest.approx(1 - 50 * 40 / 240_000, abs=2e-4)
+
+
+def test_a_truth_recorded_without_headlands_opens():
+    message, older = truth_message(scorer().truth), io.BytesIO()
+    np.savez(older, **{k: v for k, v in np.load(io.BytesIO(message.data)).items() if k[0] != "h"})
+    message.data = older.getvalue()
+    assert truth_from_message(message).passes == [[1, 2]]

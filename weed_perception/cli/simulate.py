@@ -38,13 +38,14 @@ def simulate(
     from weed_perception.nodes import simulator
     from weed_perception.nodes.gazebo_drive import GazeboRequest
     from weed_perception.settings import load_settings, validated
-    from weed_perception.simulation.drawn import draw_field, with_a_crop
+    from weed_perception.simulation.description import for_simulation
+    from weed_perception.simulation.drawn import draw_field
     from weed_perception.simulation.drive import Conditions
     from weed_perception.simulation.field import photo_field
     from weed_perception.simulation.gazebo.conditions import GazeboConditions
     from weed_perception.simulation.scenario import Scenario
 
-    settings = with_a_crop(load_settings(config).with_segmenter(crop, model))
+    settings = for_simulation(load_settings(config).with_segmenter(crop, model))
     if not all("=" in pair for pair in condition or []):
         raise InputError("--condition: needs NAME=VALUE")
     given = {"speed": speed, **dict(pair.split("=", 1) for pair in condition or [])}

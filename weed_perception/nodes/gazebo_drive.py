@@ -1,7 +1,5 @@
 """Drives the robot through a Gazebo world with the live nodes spraying, and scores the spray."""
 
-import heapq
-import itertools
 import os
 import tempfile
 import time
@@ -35,8 +33,9 @@ LAUNCH_NAMESPACE = "/sim"
 
 
 def gazebo_nodes(settings: Settings, namespace: str, record: Path | None) -> list[NodeSpec]:
-    """The robot's nodes, as a dry run and on the bridge's clock."""
-    settings = settings.rehearsal().changed({"use_sim_time": True})
+    """The robot's nodes, as a dry run on the bridge's clock, by which image stamps are exact."""
+    exact = {f"stamp_offset.{camera}": 0.0 for camera in settings.stamp_offset}
+    settings = settings.rehearsal().changed(exact | {"use_sim_time": True})
     clock = "/clock", f"{namespace}/{CLOCK_TOPIC}"
     nodes = robot_nodes(settings, namespace, "", record)
     return [replace(node, remappings=[*node.remappings, clock]) for node in nodes]
@@ -138,20 +137,18 @@ class _Drive(ExitStack):
     def _drive(self, progress: Callable[[float], object]) -> None:
         """Gazebo works on one step while the nodes are given the step before."""
         server, bridge, route = self._server, self._bridge, self._world.route
-        latency_ms, order = round(1000 * self._world.conditions.latency), itertools.count()
-        due: list[tuple[int, int, int, Callable[[], None]]] = []
+        latency_ms = round(1000 * self._world.conditions.latency)
+        due: list[tuple[int, Callable[[], None]]] = []
         step = server.first_step()
-        start = step.ms
-        bridge.start(start, server.lenses)
+        bridge.start(step.ms, server.lenses)
         while not route.finished:
             server.start_step(*self._trip.steer(step))
-            for sample in step.odometry:
-                if (ms := round(sample[0])) >= start:
-                    heapq.heappush(due, (ms, 0, next(order), partial(bridge.send_odometry, sample)))
-            heapq.heappush(due, (step.ms + latency_ms, 1, next(order), partial(self._show, step)))
+            due += [(round(pose[0]), partial(bridge.send_odometry, pose)) for pose in step.odometry]
+            due.append((step.ms + latency_ms, partial(self._show, step)))
+            due.sort(key=lambda event: event[0])
             # Odometry of the step's last moment may only come with the next step.
             while due and due[0][0] < step.ms:
-                ms, *_, send = heapq.heappop(due)
+                ms, send = due.pop(0)
                 bridge.advance(ms)
                 send()
             progress(route.progress)

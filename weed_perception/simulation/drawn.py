@@ -8,7 +8,6 @@ from numpy.random import Generator
 
 from weed_perception.classes import ASSUMED_M_PER_PX, CROP, WEED, Array
 from weed_perception.errors import InputError
-from weed_perception.settings import Settings
 from weed_perception.simulation import plants
 from weed_perception.simulation.field import MAX_PIXELS, Field
 
@@ -16,12 +15,6 @@ DRAWN_CROP = "peanut"
 ROW_SPACING_M = 0.5
 _SOIL_TILE_PX = 1500
 _SUBPIXEL_BITS = 4
-
-
-def with_a_crop(settings: Settings) -> Settings:
-    """In a simulation no real crop is at stake, so the drawn one is the default."""
-    named = settings.crop or settings.model
-    return settings if named else settings.with_segmenter(DRAWN_CROP, None)
 
 
 def draw_field(

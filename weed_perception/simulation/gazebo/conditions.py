@@ -13,8 +13,8 @@ class GazeboConditions(Section):
     """Lanes to drive, with a headland turn after each but the last."""
     frame_rate: float = Field(20.0, ge=4, le=100)
     """Frames a second; the period is rounded to a millisecond."""
-    image_size: ImageSize = (640, 480)
-    """Pixels, written as `1280x720`."""
+    image_size: ImageSize | None = None
+    """Pixels, written as `1280x720`; by default 640x480, or 960x720 over photographs."""
     view_width: float | None = Field(None, gt=0)
     """Metres across the middle of the view; by default, enough to cover the boom."""
     latency: float = Field(0.02, ge=0, le=0.4)

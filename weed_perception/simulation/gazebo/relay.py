@@ -112,7 +112,7 @@ def _command(gazebo: _Gazebo) -> None:
         request = control(pause=True, multi_step=count)
         return bool(node.request(_CONTROL, request, control, reply, _REPLY_MS)[0])
 
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         speed, turn_rate, steps = pickle.load(sys.stdin.buffer)
         wheels.publish(twist(linear={"x": speed}, angular={"z": turn_rate}))
         # An idle round trip lets the twist, which has a socket of its own, arrive first.
@@ -137,7 +137,10 @@ def main(pipe: int, topics: dict[str, str], server: list[str], window: list[str]
         subprocess.Popen(window, **start)  # type: ignore[call-overload]
 
     def watch() -> None:
-        os._exit(abs(process.wait()) or 1)
+        if (status := process.wait()) < 0:
+            _LIBC.signal(-status, None)  # end by the same signal, which tells the parent the cause
+            os.kill(os.getpid(), -status)
+        os._exit(status)
 
     threading.Thread(target=watch, daemon=True).start()
     os.read(ready, 1)

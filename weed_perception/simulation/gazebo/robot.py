@@ -10,6 +10,7 @@ from weed_perception.classes import Array
 from weed_perception.formats.lens import Lens, read_lens
 from weed_perception.settings import Settings
 from weed_perception.simulation.drawn import ROW_SPACING_M
+from weed_perception.simulation.drive import Conditions
 from weed_perception.simulation.gazebo.conditions import GazeboConditions
 from weed_perception.spraying.camera import CameraView, lens_spanning
 
@@ -40,10 +41,10 @@ class Robot:
 
     wheel_radius, caster_radius = 0.12, 0.07
 
-    def __init__(self, settings: Settings, conditions: GazeboConditions, tall_plants: bool) -> None:
+    def __init__(self, settings: Settings, conditions: GazeboConditions, drawn: bool) -> None:
         self.boom = boom = settings.boom
         self.cameras = {
-            name: Camera(mount.xyz, mount.rpy, _lens(settings, name, conditions, tall_plants))
+            name: Camera(mount.xyz, mount.rpy, _lens(settings, name, conditions, drawn))
             for name, mount in ((name, settings.mounts[name]) for name in settings.cameras)
         }
         views = [CameraView(settings, name, camera.lens) for name, camera in self.cameras.items()]
@@ -64,10 +65,11 @@ class Robot:
         self.chase = Camera(tuple(eye.tolist()), rpy, Lens.ideal(_FILM_SIZE, 560))
 
 
-def _lens(settings: Settings, camera: str, conditions: GazeboConditions, tall_plants: bool) -> Lens:
+def _lens(settings: Settings, camera: str, conditions: GazeboConditions, drawn: bool) -> Lens:
     if camera in settings.intrinsics:
         calibrated = read_lens(settings.intrinsics[camera])
         return Lens.ideal((calibrated.width, calibrated.height), calibrated.fx)
     # Leaves that stand up lean out of a view that only just covers the boom.
-    width = settings.boom.width / len(settings.cameras) * (1.25 if tall_plants else 1.05)
-    return lens_spanning(settings, camera, conditions.image_size, conditions.view_width or width)
+    width = settings.boom.width / len(settings.cameras) * (1.25 if drawn else 1)
+    size = conditions.image_size or ((640, 480) if drawn else Conditions().image_size)
+    return lens_spanning(settings, camera, size, conditions.view_width or width)

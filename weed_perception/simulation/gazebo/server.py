@@ -125,7 +125,8 @@ class Server:
 
     def check(self) -> None:
         if (status := self._process.poll()) is not None:
-            raise InputError(f"Gazebo stopped ({status}): {self._last_words()}")
+            cause = signal.Signals(-status).name if status < 0 else f"status {status}"
+            raise InputError(f"Gazebo stopped ({cause}): {self._last_words()}")
 
     def _last_words(self) -> str:
         text = os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace")

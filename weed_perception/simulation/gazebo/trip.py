@@ -31,9 +31,9 @@ class Trip:
     def _levelled(self, poses: Array) -> Array:
         """(time, x, y, yaw) of a level robot whose nozzles hit the ground where this one's do."""
         robot, turn = self._world.robot, Rotation.from_quat(poses[:, 4:8])
-        nozzle = poses[:, 1:4] + turn.apply([robot.boom.x, 0, robot.nozzle_height])
+        aim = poses[:, 1:4] + turn.apply([robot.boom.x, 0, 0])
         jet = turn.apply([0, 0, -1])
-        hit = nozzle - jet * nozzle[:, 2:] / jet[:, 2:]
+        hit = aim - jet * aim[:, 2:] / jet[:, 2:]
         yaw = turn.as_euler("ZYX")[:, 0]
         x, y = hit[:, 0] - robot.boom.x * np.cos(yaw), hit[:, 1] - robot.boom.x * np.sin(yaw)
         return np.column_stack([poses[:, 0] / 1000, x, y, yaw])
