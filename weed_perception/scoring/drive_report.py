@@ -29,7 +29,8 @@ def _spray(log: DriveLog, photo: Array | None) -> tuple[dict[str, Any], list[Arr
     if log.truth is None:
         return {}, spray_picture.spray_pictures(scorer, photo, wetted, None)
     pictures = spray_picture.spray_pictures(scorer, photo, wetted, scorer.missed(wetted))
-    return asdict(scorer.score(wetted)), pictures
+    best = {"shortest_cover_saving": scorer.saving(scorer.shortest_cover())}
+    return asdict(scorer.score(wetted)) | best, pictures
 
 
 def _edge_agreement(recorded: Array, replanned: Array) -> dict[str, Any]:
