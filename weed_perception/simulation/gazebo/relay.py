@@ -26,6 +26,7 @@ _PR_SET_PDEATHSIG, _NEW_USER, _NEW_NETWORK = 1, 0x10000000, 0x40000000
 _SIOCSIFFLAGS, _UP = 0x8914, 1
 _BINDINGS = {"gz.transport14": "gz.msgs11", "gz.transport13": "gz.msgs10"}  # Ionic, Harmonic
 _CONTROL, _STATS = "/world/field/control", "/world/field/stats"
+_WINDOW = "/gui/camera/pose"  # exists once the window draws
 _REPLY_MS = 2000
 
 
@@ -76,7 +77,7 @@ def _payload(kind: str, message: Any) -> Any:
     return at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w, twist.linear.x, twist.angular.z
 
 
-def _listen(gazebo: _Gazebo, topics: dict[str, str], pipe: int, ready: int) -> None:
+def _listen(gazebo: _Gazebo, topics: dict[str, str], pipe: int, ready: int, window: bool) -> None:
     node, out, lock = gazebo.transport.Node(), os.fdopen(pipe, "wb"), threading.Lock()
     for topic, kind in topics.items():
 
@@ -91,7 +92,8 @@ def _listen(gazebo: _Gazebo, topics: dict[str, str], pipe: int, ready: int) -> N
 
     # Gazebo deadlocks if time starts during the renders that make its cameras. Its loop stands
     # still during those, so they are over once the topics exist and the loop has run for a while.
-    while not {f"/{topic}" for topic in topics} <= set(node.topic_list()):
+    awaited = {f"/{topic}" for topic in topics} | ({_WINDOW} if window else set())
+    while not awaited <= set(node.topic_list()):
         time.sleep(0.05)
     beats = threading.Semaphore(0)
     node.subscribe(gazebo.type("world_stats", "WorldStatistics"), _STATS, lambda _: beats.release())
@@ -121,6 +123,15 @@ def _command(gazebo: _Gazebo) -> None:
         step(steps)
 
 
+def _watch(process: "subprocess.Popen[bytes]", needed: bool) -> None:
+    """End as `process` ends, which tells the parent the cause. Only a window may just close."""
+    if (status := process.wait()) < 0:
+        _LIBC.signal(-status, None)
+        os.kill(os.getpid(), -status)
+    if status or needed:
+        os._exit(status)
+
+
 def main(pipe: int, topics: dict[str, str], server: list[str], window: list[str]) -> None:
     _leave_the_network()
     _die_with_parent()
@@ -129,20 +140,11 @@ def main(pipe: int, topics: dict[str, str], server: list[str], window: list[str]
     ready, tell_ready = os.pipe()
     if not os.fork():
         _die_with_parent()
-        _listen(gazebo, topics, pipe, tell_ready)
+        _listen(gazebo, topics, pipe, tell_ready, bool(window))
     os.close(pipe)
-    start = {"stdin": subprocess.DEVNULL, "preexec_fn": _die_with_parent}
-    process = subprocess.Popen(server, **start)  # type: ignore[call-overload]
-    if window:
-        subprocess.Popen(window, **start)  # type: ignore[call-overload]
-
-    def watch() -> None:
-        if (status := process.wait()) < 0:
-            _LIBC.signal(-status, None)  # end by the same signal, which tells the parent the cause
-            os.kill(os.getpid(), -status)
-        os._exit(status)
-
-    threading.Thread(target=watch, daemon=True).start()
+    for command in filter(None, (server, window)):
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=_die_with_parent)
+        threading.Thread(target=_watch, args=[process, command is server], daemon=True).start()
     os.read(ready, 1)
     _command(gazebo)
     os._exit(0)

@@ -52,15 +52,17 @@
 </sensor>
 {% endmacro %}
 {% set orange, steel, black = "0.95 0.45 0.08", "0.62 0.65 0.68", "0.12 0.12 0.13" %}
+{% set sky, horizon, eye = "0.95 0.95 1", "0.68 0.8 0.93", robot.chase.xyz %}
 {% set boom, deck = robot.boom, robot.nozzle_height + 0.07 %}
 <sdf version="1.9">
 <world name="field">
   <physics name="steps" type="dart">
     <max_step_size>0.001</max_step_size>
-    <real_time_factor>{{ 1 if free_running else 4 }}</real_time_factor>
+    <real_time_factor>{{ 1 if window or free_running else 4 }}</real_time_factor>
   </physics>
   <gz:policies xmlns:gz="http://gazebosim.org/schema">
     <include_server_config_plugins>false</include_server_config_plugins>
+    <include_gui_default_plugins>{{ free_running | lower }}</include_gui_default_plugins>
   </gz:policies>
   <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
   <plugin filename="gz-sim-sensors-system" name="gz::sim::systems::Sensors">
@@ -69,13 +71,45 @@
   {% if window or free_running %}
   <plugin filename="gz-sim-scene-broadcaster-system" name="gz::sim::systems::SceneBroadcaster"/>
   {% endif %}
+  {% if window and not free_running %}
+  {# It has no play button, which would break the lock-step. #}
+  <gui>
+    <plugin filename="MinimalScene" name="Field">
+      <gz-gui>
+        <property type="bool" key="showTitleBar">false</property>
+        <property type="string" key="state">docked</property>
+      </gz-gui>
+      <engine>ogre2</engine>
+      <scene>scene</scene>
+      <ambient_light>{{ sky }}</ambient_light>
+      <background_color>{{ horizon }}</background_color>
+      <camera_pose>{{ start.real + eye[0] }} {{ start.imag + eye[1] }} {{ eye[2] }} {{ robot.chase.rpy | join(" ") }}</camera_pose>
+    </plugin>
+    {% for name in ("GzSceneManager", "InteractiveViewControl", "CameraTracking") %}
+    <plugin filename="{{ name }}" name="{{ name }}">
+      <gz-gui>
+        <property type="string" key="state">floating</property>
+        <property type="bool" key="showTitleBar">false</property>
+        <property type="double" key="width">5</property>
+        <property type="double" key="height">5</property>
+      </gz-gui>
+      {% if loop.last %}
+      <follow_target>robot</follow_target>
+      <follow_offset>{{ eye | join(" ") }}</follow_offset>
+      <follow_pgain>0.5</follow_pgain>
+      {% endif %}
+    </plugin>
+    {% endfor %}
+  </gui>
+  {% endif %}
   <scene>
-    <ambient>0.95 0.95 1 1</ambient>
-    <background>0.68 0.8 0.93 1</background>
+    <ambient>{{ sky }} 1</ambient>
+    <background>{{ horizon }} 1</background>
     <grid>false</grid>
   </scene>
   <light name="sun" type="directional">
     <cast_shadows>{{ shadows | lower }}</cast_shadows>
+    <visualize>false</visualize>
     <diffuse>0.85 0.83 0.78 1</diffuse>
     <specular>0.1 0.1 0.1 1</specular>
     <direction>{{ sunlight | join(" ") }}</direction>
