@@ -47,7 +47,7 @@ def pose(ms, position, yaw, pitch=0.0):
 
 
 @settings(max_examples=25)
-@given(st.floats(0.5, 5), st.integers(1, 4), st.sampled_from([0.5, 1, 3]), st.floats(0.01, 0.1))
+@given(st.floats(0.2, 5), st.integers(1, 4), st.sampled_from([0.5, 1, 3]), st.floats(0.01, 0.25))
 def test_steering_keeps_to_every_lane(speed, passes, spacing, period):
     route = Route(3, spacing, passes, speed, 0.7)
     went = follow(route, lambda at, yaw, _: route.steer(at, yaw, period), period)

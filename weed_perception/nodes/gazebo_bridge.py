@@ -125,7 +125,7 @@ class Bridge:
         ms, stamp = step.ms, step.ms / 1000
         self._wall_offset = stamp - time.monotonic()
         for camera, lens in lenses.items():
-            view = partial(step.view, camera) if for_report else None
+            view = step.view(camera) if for_report else None
             self._log.on_capture(Capture(camera, stamp, stamp), view)
             header = messages.header(stamp, f"{camera}_optical_frame")
             self.feeder.infos[camera](lens_message(lens, header))

@@ -1,5 +1,6 @@
 """The video's frames: the robot from behind with its spray, and beside it a camera's mask."""
 
+import copy
 import math
 from collections import deque
 
@@ -11,7 +12,7 @@ from weed_perception.scoring.spray_picture import LEGEND
 from weed_perception.scoring.track import Track
 from weed_perception.simulation.gazebo.world import World
 from weed_perception.spraying.schedule import Pulse
-from weed_perception.spraying.valves import ValveState
+from weed_perception.spraying.valves import PulseLog, ValveState
 from weed_perception.vision.observation import Observation
 from weed_perception.vision.overlay import draw_overlay, tint
 
@@ -24,13 +25,11 @@ class Film:
     def __init__(self, world: World) -> None:
         self._robot, self._shutter = world.robot, world.film_ms / 1000
         self._delays = [world.settings.per_nozzle(name) for name in ("open_delay", "close_delay")]
-        self._opened: dict[int, float] = {}
+        self._edges = PulseLog()
         self._pulses: deque[Pulse] = deque()
 
     def on_valves(self, state: ValveState) -> None:
-        for nozzle in self._opened.keys() - state.open:
-            self._pulses.append(Pulse(nozzle, self._opened.pop(nozzle), state.stamp))
-        self._opened = {nozzle: self._opened.get(nozzle, state.stamp) for nozzle in state.open}
+        self._pulses.extend(self._edges.add(state))
         while self._pulses and self._pulses[0].close < state.stamp - TRAIL_S:
             self._pulses.popleft()
 
@@ -41,7 +40,7 @@ class Film:
         origin, ahead = track.to_world(now, np.array([[0, 0], [1, 0]])) @ (1, 1j)
         corners = np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) / 2
         corners = corners * (boom.spray_length, boom.spray_width)
-        going = (Pulse(nozzle, opened, math.inf) for nozzle, opened in self._opened.items())
+        going = copy.deepcopy(self._edges).add(ValveState(math.inf, frozenset()))
         jets = []
         for nozzle, opened, closed in (*self._pulses, *going):
             start = max(opened + self._delays[0][nozzle], now - TRAIL_S)

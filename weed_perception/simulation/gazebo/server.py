@@ -25,6 +25,7 @@ from weed_perception.classes import Array
 from weed_perception.errors import InputError
 from weed_perception.formats.lens import Lens
 from weed_perception.simulation.gazebo.world import World
+from weed_perception.simulation.live_log import View
 
 PREFIX_VARIABLE = "WEED_PERCEPTION_GAZEBO"
 CHASE = "robot/chase/view"
@@ -76,8 +77,10 @@ class Step:
         picture = self.pictures.get(f"{camera}/truth/labels/labels_map")
         return None if picture is None else np.ascontiguousarray(picture[..., 0])
 
-    def view(self, camera: str) -> tuple[Array, Array | None]:
-        return self.image(camera), self.labels(camera)
+    def view(self, camera: str) -> View:
+        """It keeps only this camera's pictures alive."""
+        pictures = self.image(camera), self.labels(camera)
+        return lambda: pictures
 
 
 class Server:
@@ -115,7 +118,8 @@ class Server:
             preexec_fn=os.setpgrp,
         )
         os.close(theirs)
-        threading.Thread(target=self._read, args=[ours], daemon=True).start()
+        self._reader = threading.Thread(target=self._read, args=[ours], daemon=True)
+        self._reader.start()
         return self
 
     def _read(self, pipe: int) -> None:
@@ -127,6 +131,11 @@ class Server:
         if (status := self._process.poll()) is not None:
             cause = signal.Signals(-status).name if status < 0 else f"status {status}"
             raise InputError(f"Gazebo stopped ({cause}): {self._last_words()}")
+        if not self._reader.is_alive():
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)  # it may only be ending as a whole
+                self.check()
+            raise InputError(f"Gazebo's relay stopped listening: {self._last_words()}")
 
     def _last_words(self) -> str:
         text = os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace")

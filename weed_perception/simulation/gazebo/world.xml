@@ -32,7 +32,7 @@
   <surface><friction><ode><mu>{{ friction }}</mu><mu2>{{ friction }}</mu2></ode></friction></surface>
 </collision>
 {% endmacro %}
-{% macro sensor(topic, type, camera, period_ms, far, sees_robot=false) %}
+{% macro sensor(topic, type, camera, period_ms, sees_robot=false) %}
 <sensor name="{{ topic | replace('/', '_') }}" type="{{ type }}">
   <pose>{{ camera.xyz | join(" ") }} {{ camera.rpy | join(" ") }}</pose>
   <topic>{{ topic }}</topic>
@@ -45,7 +45,7 @@
       <height>{{ camera.lens.height }}</height>
       <anti_aliasing>{{ 4 if sees_robot else 0 }}</anti_aliasing>
     </image>
-    <clip><near>{{ camera.xyz[2] / 4 }}</near><far>{{ far }}</far></clip>
+    <clip><near>{{ camera.xyz[2] / 10 }}</near><far>{{ camera.xyz[2] * 20 }}</far></clip>
     {% if not sees_robot %}<visibility_mask>1</visibility_mask>{% endif %}
     {% if type == "segmentation" %}<segmentation_type>semantic</segmentation_type>{% endif %}
   </camera>
@@ -178,13 +178,13 @@
       {{ part("camera_" ~ name ~ "_arm", ((x + 0.08) / 2, y, top, 0, 0, 0), "box", ((x - 0.08) | abs + 0.02, 0.02, 0.02), steel) }}
       {{ part("camera_" ~ name ~ "_bar", (0.08, y / 2, top, 0, 0, 0), "box", (0.02, y | abs + 0.02, 0.02), steel) }}
       {{ part("camera_" ~ name ~ "_case", (x, y, z + 0.025) + camera.rpy, "box", (0.06, 0.05, 0.05), black) }}
-      {{ sensor(name ~ "/image", "camera", camera, period_ms, 4 * z) }}
+      {{ sensor(name ~ "/image", "camera", camera, period_ms) }}
       {% if labels_ms %}
-      {{ sensor(name ~ "/truth/labels", "segmentation", camera, labels_ms, 4 * z) }}
+      {{ sensor(name ~ "/truth/labels", "segmentation", camera, labels_ms) }}
       {% endif %}
       {% endfor %}
       {% if film_ms %}
-      {{ sensor("robot/chase/view", "camera", robot.chase, film_ms, 20 * robot.chase.xyz[2], true) }}
+      {{ sensor("robot/chase/view", "camera", robot.chase, film_ms, true) }}
       {% endif %}
     </link>
     {% for name, side in (("left", 1), ("right", -1)) %}
