@@ -67,11 +67,13 @@ def _computers(folder: Path) -> Iterator[Row]:
     sides = two_computers.OWN, two_computers.BOXED
     with two_computers.TwoComputers(folder) as robot:
         robot.until_spraying(*sides)
+        time.sleep(3)  # the nodes are still warming up
         cut = time.monotonic()
         robot.link(False)
         time.sleep(15)
         statuses = robot.since(cut, "status")
-        told = min(at for at, status in statuses if "camera1: images are stale" in status)
+        last = max(at for at, status in statuses if status == "spraying: ")
+        told = min(at for at, status in statuses if at >= last and "camera1" in status)
         yield at_most("Link cut: its nozzles are closed after", told - cut, 0.6, "{:.2f} s")
         stalls = sum("not answering" in status for _, status in statuses)
         yield at_most("Link cut for 15 s: times that the planner stalled", stalls, 0, "{}")

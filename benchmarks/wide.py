@@ -21,12 +21,13 @@ from weed_perception.simulation.scenario import Scenario
 from weed_perception.spraying.motion import Odometry, odometry_message
 
 CONDITIONS = Conditions(image_size=(640, 480), frame_rate=15)
-BAND = {"inference.band": [0.37, 0.63], "spray.map_cell": 0.003}
-AT_MODEL_SCALE = wide_rig(6, 156, 0.64 / 26)
-RIGS = {
-    "6.24 m boom, 26% of the rows": wide_rig(6, 156).changed(BAND),
-    "3.84 m boom, 43% of the rows": AT_MODEL_SCALE.changed({"inference.band": [0.285, 0.715]}),
-    "3.84 m boom, whole frames": AT_MODEL_SCALE,
+RIGS = {  # a nozzle's spacing, and changes; the first two are at the model's own ground scale
+    "3.84 m boom, half of the rows": (0.64 / 26, {"inference.band": [0.25, 0.75]}),
+    "3.84 m boom, whole frames": (0.64 / 26, {}),
+    "6.24 m boom, 26% of the rows": (
+        0.04,
+        {"inference.band": [0.37, 0.63], "spray.map_cell": 0.003},
+    ),
 }
 
 
@@ -80,15 +81,15 @@ def drive(settings: Settings, seconds: float = 15) -> tuple[float, float, float,
 
 
 def measure() -> Iterator[Row]:
-    for name, settings in RIGS.items():
-        share, p99, spraying, cores = drive(settings.changed({"inference.threads": 1}))
+    for name, (spacing, changes) in RIGS.items():
+        settings = wide_rig(6, 156, spacing).changed(changes | {"inference.threads": 1})
+        share, p99, spraying, cores = drive(settings)
         yield at_least(f"{name}: frames processed", share, 0.99)
         figures = f"{p99:.0f} ms, {spraying:.0%}, {cores:.2f}"
-        yield Row(f"{name}: capture to command (p99), time spraying, cores", figures)
-    for name, changes in (("whole frames", {}), ("26% of the rows", BAND)):
-        scenario = Scenario(real_field(), wide_rig(1, 26).changed(changes), CONDITIONS)
+        yield Row("The same: capture to command (p99), time spraying, cores", figures)
+        scenario = Scenario(real_field(), wide_rig(1, 26, spacing).changed(changes), CONDITIONS)
         score = Pass(scenario, offline.model_masks(scenario)).score(0)
         figures = (
             f"{score.weeds_hit:.3f} hit, {score.crop_wetted:.4f} crop, {score.saving:.3f} saved"
         )
-        yield Row(f"One such camera over 1.04 m, offline, {name}", figures)
+        yield Row("The same: one camera's share, offline", figures)

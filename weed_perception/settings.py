@@ -336,9 +336,8 @@ class Settings(Section):
                 raise ValueError(
                     f"valve.{name}: {len(value)} values for {self.boom.nozzles} nozzles"
                 )
-        remote = [camera for cameras in self.computers.values() for camera in cameras]
-        for camera in remote:
-            if camera not in self.cameras or remote.count(camera) > 1:
+        for camera in self.remote_cameras:
+            if camera not in self.cameras or self.remote_cameras.count(camera) > 1:
                 raise ValueError(f"computers: {camera} is not in cameras, or is listed twice")
         self._check_output()
         return self
@@ -373,6 +372,10 @@ class Settings(Section):
         for height in ("crop_height", "weed_height"):
             if getattr(self.spray, height) > mount.xyz[2] / 2:
                 raise ValueError(f"spray.{height}: over half the height of mounts.{camera}")
+
+    @property
+    def remote_cameras(self) -> list[str]:
+        return [camera for cameras in self.computers.values() for camera in cameras]
 
     def per_nozzle(self, valve_setting: str) -> list[float]:
         value = getattr(self.valve, valve_setting)

@@ -57,6 +57,7 @@ class TwoComputers(ExitStack):
         environment = {
             key: value for key, value in os.environ.items() if not key.startswith("ROS_")
         }
+        environment["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(ROOT / "config/fastdds.xml")
         with (self._folder / name).open("w") as output:
             process = subprocess.Popen(
                 ["ip", "netns", "exec", self._prefix + name, *alone, *command],

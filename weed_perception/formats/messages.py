@@ -38,6 +38,8 @@ COMMAND = "weed_perception/msg/SprayCommand"
 VALVES = "weed_perception/msg/ValveState"
 STATUS = "weed_perception/msg/SprayerStatus"
 
+_MAX_UNPACKED = 130_000_000  # an observation of the largest image
+
 
 @cache
 def typestore() -> Typestore:
@@ -81,6 +83,24 @@ def deserialize(data: bytes, msgtype: str) -> Message:
         return typestore().deserialize_cdr(memoryview(data), msgtype)
     except Exception as error:  # the generated readers fail in as many ways as bytes can be wrong
         raise InputError(f"not a valid {msgtype} message ({error})") from None
+
+
+def packed(message: Message) -> Message:
+    """A `BYTES` message that holds another, compressed."""
+    import zstandard
+
+    return make(BYTES, data=np.frombuffer(zstandard.compress(serialize(message), 1), np.uint8))
+
+
+def unpacked(message: Message, msgtype: str) -> Message:
+    import zstandard
+
+    try:
+        if zstandard.frame_content_size(message.data) > _MAX_UNPACKED:
+            raise InputError(f"a packed message is over {_MAX_UNPACKED // 10**6} MB")
+        return deserialize(zstandard.decompress(message.data), msgtype)
+    except zstandard.ZstdError as error:
+        raise InputError(f"not a packed {msgtype} message ({error})") from None
 
 
 def seconds(stamp: Message) -> float:

@@ -43,7 +43,7 @@ class AsAppliedRecord(SprayerNode):
         for camera in settings.cameras:
             set_info = partial(self._cameras.set_info, camera)
             self.listen(f"{camera}/camera_info", messages.CAMERA_INFO, set_info, ANY_PUBLISHER)
-            self.listen(f"{camera}/observation", messages.OBSERVATION, partial(self._see, camera))
+            self.follow_observations(camera, partial(self._see, camera))
         self.follow_transforms(self._cameras.add_transforms)
         self.every(0.1, self._advance)
 

@@ -24,6 +24,8 @@ ANY_PUBLISHER = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 EVERY_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
+# A plain observation overflows Linux's usual UDP buffer, and each loss costs a retransmission.
+PACKED_OBSERVATION = "observation/zstd"
 OUTPUT_FAULT = "sprayer/output_fault"
 CLOCK_QUERY, CLOCK_ANSWER = "sprayer/clock_query", "sprayer/clock_answer"
 
@@ -126,6 +128,15 @@ class SprayerNode(Peer):
 
     def adjust(self, changes: dict[str, Any]) -> None:
         raise InputError("settings are read at start-up")
+
+    def follow_observations(self, camera: str, callback: Callable[[Message], object]) -> None:
+        def unpack(message: Message) -> None:
+            callback(messages.unpacked(message, messages.OBSERVATION))
+
+        if camera in self.settings.remote_cameras:
+            self.listen(f"{camera}/{PACKED_OBSERVATION}", messages.BYTES, unpack)
+        else:
+            self.listen(f"{camera}/observation", messages.OBSERVATION, callback)
 
     def follow_transforms(self, callback: Callable[[Message], object]) -> None:
         """Listen to `/tf_static` if the mounts come from there."""

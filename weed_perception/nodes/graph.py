@@ -30,8 +30,7 @@ def robot_nodes(
     settings: Settings, namespace: str = "", image_topic: str = "", record: Path | None = None
 ) -> list[NodeSpec]:
     """Check all that would stop a node, so that a mistake is reported once, then list them."""
-    remote = {camera for cameras in settings.computers.values() for camera in cameras}
-    local = [camera for camera in settings.cameras if camera not in remote]
+    local = [camera for camera in settings.cameras if camera not in settings.remote_cameras]
     settings = _checked(settings, segments=bool(local))
     Planner(settings, Cameras(settings))
     parameters, remappings = settings.parameters(), _camera_remappings(settings, image_topic)

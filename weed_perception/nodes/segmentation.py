@@ -12,12 +12,19 @@ from weed_perception.errors import InputError
 from weed_perception.formats import messages
 from weed_perception.formats.images import decode_message
 from weed_perception.formats.messages import Message
-from weed_perception.nodes.base import ANY_PUBLISHER, CLOCK_ANSWER, CLOCK_QUERY, LATCHED
+from weed_perception.nodes.base import (
+    ANY_PUBLISHER,
+    CLOCK_ANSWER,
+    CLOCK_QUERY,
+    LATCHED,
+    PACKED_OBSERVATION,
+    Outlet,
+)
 from weed_perception.nodes.camera_feed import CameraFeed
 from weed_perception.nodes.stage import Stage
 from weed_perception.observer import Observer
 from weed_perception.spraying.camera import Cameras
-from weed_perception.vision.observation import observation_message
+from weed_perception.vision.observation import Observation, observation_message
 from weed_perception.vision.overlay import draw_overlay
 from weed_perception.vision.unsure_frames import UnsureFrames
 
@@ -45,7 +52,10 @@ class Segmentation(Stage):
             self.listen(f"{camera}/camera_info", messages.CAMERA_INFO, set_info, ANY_PUBLISHER)
             self.topics[camera] = CameraFeed(self, camera, 3, partial(self.offer, camera)).topic
         self.follow_transforms(cameras.add_transforms)
+        self._packed: dict[str, Outlet] = {}
         if "computer" in self.options:
+            for camera in self.settings.cameras:
+                self._packed[camera] = self.outlet(f"{camera}/{PACKED_OBSERVATION}", messages.BYTES)
             self._answers = self.outlet(CLOCK_ANSWER, messages.TIME_REFERENCE, ANY_PUBLISHER)
             self.listen(CLOCK_QUERY, messages.TIME_REFERENCE, self._tell_time, ANY_PUBLISHER)
         identity = json.dumps(self._observer.segmenter.identity())
@@ -61,19 +71,23 @@ class Segmentation(Stage):
         header = messages.header(self.now(), "")
         self._answers(replace(query, header=header, source=self.options["computer"]))
 
+    def _send(self, camera: str, observation: Observation, header: Message) -> None:
+        message = observation_message(observation, header)
+        if camera in self._packed:
+            self._packed[camera](messages.packed(message))
+        self._outlets[camera][0](message)
+
     def process(self, camera: str, message: Message) -> None:
-        observations, masks, overlays = self._outlets[camera]
+        _, masks, overlays = self._outlets[camera]
         header, stamp = message.header, messages.seconds(message.header.stamp)
         self._cameras.set_frame(camera, header.frame_id)
         try:
             rgb = decode_message(message)
             observation = self._observer.observe(camera, rgb, stamp)
         except InputError as error:
-            observations(
-                observation_message(self._observer.segmenter.unreadable(stamp, error), header)
-            )
+            self._send(camera, self._observer.segmenter.unreadable(stamp, error), header)
             raise
-        observations(observation_message(observation, header))
+        self._send(camera, observation, header)
         if masks.listeners:
             masks(messages.image_message(header, observation.classes))
         if overlays.listeners:

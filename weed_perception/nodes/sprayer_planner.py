@@ -47,7 +47,7 @@ class SprayerPlanner(SprayerNode):
         for camera in self.settings.cameras:
             set_info, observe = partial(cameras.set_info, camera), partial(self._observe, camera)
             self.listen(f"{camera}/camera_info", messages.CAMERA_INFO, set_info, ANY_PUBLISHER)
-            self.listen(f"{camera}/observation", messages.OBSERVATION, observe)
+            self.follow_observations(camera, observe)
         self.follow_transforms(cameras.add_transforms)
         limit = self.settings.safety.max_clock_offset
         self._clocks_of = {name: ClockWatch(name, limit) for name in self.settings.computers}
