@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from pydantic import BaseModel
 
@@ -48,6 +49,14 @@ class Lens:
         sx, sy = (size[0] / self.width, size[1] / self.height) if size else (1, 1)
         cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
         return np.array([[self.fx * sx, 0, cx], [0, self.fy * sy, cy], [0, 0, 1]])
+
+    def rays(self, pixels: Array) -> Array:
+        """For (n, 2) pixels, x and y of their rays at z = 1 in the optical frame."""
+        module = cv2.fisheye if self.model == "equidistant" else cv2
+        points = pixels[:, None].astype(float)
+        return module.undistortPoints(points, self.matrix(), np.array(self.distortion)).reshape(
+            -1, 2
+        )
 
     def fits(self, size: tuple[int, int]) -> bool:
         """Whether an image of this size can be the calibrated view, scaled."""

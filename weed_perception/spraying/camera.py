@@ -91,13 +91,8 @@ class CameraView:
         return self._ground(shares.real * lens.width - 0.5, shares.imag * lens.height - 0.5)
 
     def _ground(self, u: Array, v: Array) -> Array:
-        pixels = np.column_stack([u, v])[:, None].astype(float)
-        k, d = self.lens.matrix(), np.array(self.lens.distortion)
-        if self.lens.model == "equidistant":
-            flat = cv2.fisheye.undistortPoints(pixels, k, d)
-        else:
-            flat = cv2.undistortPoints(pixels, k, d)
-        x, y, z = self._base_from_optical @ np.vstack([flat.reshape(-1, 2).T, np.ones(len(u))])
+        flat = self.lens.rays(np.column_stack([u, v]))
+        x, y, z = self._base_from_optical @ np.vstack([flat.T, np.ones(len(u))])
         outward = x + 1j * y
         fall = np.maximum(-z, np.abs(outward) / _MAX_REACH)
         return np.asarray(self.nadir + self.height * outward / fall)
