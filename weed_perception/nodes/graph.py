@@ -33,7 +33,7 @@ def robot_nodes(
     local = [camera for camera in settings.cameras if camera not in settings.remote_cameras]
     settings = _checked(settings, segments=bool(local))
     Planner(settings, Cameras(settings))
-    parameters, remappings = settings.parameters(), _camera_remappings(settings, image_topic)
+    parameters, remappings = settings.parameters(), camera_remappings(settings, image_topic)
     nodes = [
         NodeSpec(name, namespace, settings.only(local).parameters(), remappings)
         for name in (CAMERA_NODES if local else ())
@@ -82,7 +82,7 @@ def _checked(settings: Settings, segments: bool) -> Settings:
     return settings.changed({"crop": crop})
 
 
-def _camera_remappings(settings: Settings, image_topic: str) -> list[tuple[str, str]]:
+def camera_remappings(settings: Settings, image_topic: str) -> list[tuple[str, str]]:
     if not image_topic:
         return []
     if len(settings.cameras) > 1:
