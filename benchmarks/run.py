@@ -10,7 +10,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the nodes and the command line do
 os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
-SECTIONS = "frame", "planner", "live", "replay", "geometry", "field", "campaign"
+SECTIONS = "frame", "planner", "live", "replay", "geometry", "field", "campaign", "wide", "machine"
 
 
 def main() -> None:

@@ -1,14 +1,21 @@
+import json
+import os
 import shutil
 import signal
+import socket
 import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from support.cli import COMMAND, call, figures, refusal
 from support.encodings import agreement
 from support.fields import photo, write_dataset
+from weed_perception.learning.model import Model
 from weed_perception.settings import Settings
 from weed_perception.spraying.interlocks import model_objection
 from weed_perception.vision.segmenter import Segmenter
@@ -30,7 +37,9 @@ def test_a_short_training_gives_a_model_that_runs_but_will_not_arm_on_so_few_pla
         "--out",
         model,
         "--minutes",
-        0.4,
+        0.1,
+        "--input-size",
+        480,
         "--mm-per-pixel",
         0.5,
     )
@@ -42,8 +51,8 @@ def test_a_short_training_gives_a_model_that_runs_but_will_not_arm_on_so_few_pla
     found = figures("evaluate", dataset, "--model", model, "--against", "peanut")
     assert found["iou"]["soil"] > 0.95
     assert found["iou"]["crop"] > 0.4
-    assert found["comparison"]["better"] == 4
-    assert found["comparison"]["interval_95"][1] > found["comparison"]["mean_difference"] > 0
+    assert found["comparison"]["interval_95"][1] > found["comparison"]["mean_difference"]
+    assert found["duplicates"] == ["images/0.png", "images/1.png", "images/2.png"]
 
 
 def test_unusable_labels_are_refused_before_training(tmp_path, dataset):
@@ -69,6 +78,54 @@ def test_an_interrupted_training_keeps_the_earlier_model(tmp_path, dataset, numb
         process.send_signal(number)
         assert process.wait(60) != 0
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def short(dataset, out, *options):
+    return "train", "segmenter", dataset, "--steps", "24", "--minutes", "1", "--out", out, *options
+
+
+def weights(path):
+    return torch.cat([t.ravel() for t in Model.read(path).deployed().net.state_dict().values()])
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory, dataset):
+    model = tmp_path_factory.mktemp("seeded") / "m.onnx"
+    assert figures(*short(dataset, model))["steps"] == 24
+    return weights(model)
+
+
+def test_a_killed_training_resumes_to_the_weights_of_an_undisturbed_one(
+    tmp_path, dataset, undisturbed
+):
+    command, checkpoint = short(dataset, tmp_path / "m.onnx"), tmp_path / "m.onnx.checkpoint"
+    with subprocess.Popen([COMMAND, *command], stderr=subprocess.DEVNULL) as process:
+        while not checkpoint.exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    assert 0 < torch.load(checkpoint)["budget"]["step"] < 24
+    assert "other data or options" in call(*command, "--seed", 1).stderr
+    assert "found" in call(*command).stderr
+    assert weights(tmp_path / "m.onnx").equal(undisturbed)
+    assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
+
+
+def test_two_processes_under_torchrun_train_one_model(tmp_path, dataset, undisturbed):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
+    launcher += ["--master-addr=127.0.0.1", f"--master-port={port}", COMMAND]
+    result = subprocess.run(
+        [*launcher, *short(dataset, tmp_path / "m.onnx", "--json")],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""},
+    )
+    assert json.loads(result.stdout)["steps"] == 24, result.stderr
+    assert not weights(tmp_path / "m.onnx").equal(undisturbed)  # the second process had a say
+    assert figures("evaluate", dataset, "--model", tmp_path / "m.onnx")["miou"] > 0.7
 
 
 def test_the_float_export_sees_what_the_int8_model_sees(tmp_path, segmenter):

@@ -123,7 +123,7 @@ def test_it_will_not_arm_without_a_low_crop_risk(risk, words):
     robot = Robot().drive(2, frame=change(crop_risk=risk))
     refusal = robot.planner.arm(True)
     assert words in refusal
-    assert "train segmenter" in refusal
+    assert "adapt" in refusal
     assert not robot.drive(2, frame=change(crop_risk=risk)).is_open
 
 

@@ -7,7 +7,18 @@ from typing import Any
 
 import typer
 
-from weed_perception.cli import applied, evaluate, run, simulate, train
+from weed_perception.cli import (
+    adapt,
+    applied,
+    calibrate,
+    doctor,
+    evaluate,
+    explain,
+    label,
+    run,
+    simulate,
+    train,
+)
 from weed_perception.cli.options import tell
 from weed_perception.errors import InputError
 
@@ -21,14 +32,22 @@ app.command()(run.run)
 app.command()(applied.applied)
 app.command()(evaluate.evaluate)
 app.command()(simulate.simulate)
-app.add_typer(train.app)
+app.add_typer(train.app, name="train")
+app.command()(label.label)
+app.command()(adapt.adapt)
+app.command()(explain.explain)
+app.command()(train.export)
+app.add_typer(calibrate.app, name="calibrate")
+app.command()(doctor.doctor)
 
 # Typer does not export it, and where it comes from depends on Typer's version.
 _UsageError: Any = typer.BadParameter.__base__
 
 _NEEDS = {
     "rclpy": "ROS 2: run `make setup`, or source a workspace",
-    **dict.fromkeys(("torch", "timm", "onnx"), "the training libraries: pip install '.[train]'"),
+    **dict.fromkeys(
+        ("torch", "timm", "onnx", "skimage"), "the training libraries: pip install '.[train]'"
+    ),
 }
 
 

@@ -1,20 +1,36 @@
 """`train` and `export`."""
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from weed_perception.cli import options
+from weed_perception.cli import learning, options
+from weed_perception.errors import InputError
 
-app = Typer()
-train = Typer(help="Make a model file from labelled data.", rich_markup_mode=None)
-app.add_typer(train, name="train")
+app = Typer(help="Make a model file from labelled data.", rich_markup_mode=None)
+
+_IMAGENET = "imagenet"
 
 
-@train.command()
+class Network(str, Enum):
+    compact = "compact"
+    ahff = "ahff"
+    unet = "unet"
+
+
+class Block(str, Enum):
+    perb = "perb"
+    hmfb = "hmfb"
+    afeb = "afeb"
+
+
+@app.command()
 def segmenter(
-    dataset: Annotated[Path, Argument(help="Labelled photographs. A test split is never read.")],
+    datasets: Annotated[
+        list[Path], Argument(help="Labelled photographs. A test split never shapes the model.")
+    ],
     out: options.OutFile,
     crop: Annotated[
         str | None, Option(help="The crop's name; by default, the data set's folder's.")
@@ -22,41 +38,71 @@ def segmenter(
     val: Annotated[
         Path | None, Option(help="Photographs that set the threshold and crop risk.")
     ] = None,
-    minutes: Annotated[float, Option(min=0.01, max=10_000, help="How long to train.")] = 10.0,
-    mm_per_pixel: Annotated[
-        float | None, Option(min=0.01, max=100, help="The photographs' ground scale.")
+    minutes: learning.Minutes = None,
+    steps: learning.Steps = None,
+    base: Annotated[
+        str | None,
+        Option(help=f"A shipped crop or model file to start from, or '{_IMAGENET}'."),
     ] = None,
+    network: Network = Network.compact,
+    width: Annotated[
+        int | None, Option(min=2, max=64, help="Channels of ahff's or unet's first stage [64].")
+    ] = None,
+    without: Annotated[list[Block] | None, Option(help="Leave a block out of ahff.")] = None,
+    input_size: learning.InputSize = None,
+    mm_per_pixel: learning.MmPerPixel = None,
     classes: options.Classes = "",
-    credit: Annotated[
-        str, Option(help="Who made the data, and its terms, for the model's card.")
-    ] = "",
-    seed: Annotated[int, Option(min=0)] = 0,
+    credit: learning.Credit = "",
+    seed: learning.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Train the compact network and export it as int8 ONNX."""
-    from weed_perception.formats.results import result_file
-    from weed_perception.learning.material import gather
+    """Train a segmenter, by default for 10 minutes, and export it as int8 ONNX.
 
-    with result_file(out, force) as path:
-        material = gather(dataset, val, crop, classes, mm_per_pixel and mm_per_pixel / 1000, credit)
-        for note in material.notes:
-            options.tell(f"note: {note}")
-        from weed_perception.learning.training import train_segmenter
+    After a kill, the same command carries on from its checkpoint.
+    """
+    from weed_perception.classes import FALLOW
+    from weed_perception.formats.model_file import Architecture, named_model
+    from weed_perception.learning.material import Material, gather
+    from weed_perception.settings import crop_name
 
-        with options.progress("training") as report:
-            card = train_segmenter(material, path, 60 * minutes, seed, lambda done: report(done, 1))
-    if json:
-        print(card.model_dump_json(indent=2))
-        return
-    risk = (
-        f"{card.crop_risk.pixels:.2%} ({card.crop_risk.light})" if card.crop_risk else "unmeasured"
+    fresh = Architecture(network="compact") if base == _IMAGENET else None
+    if network != Network.compact:
+        if base:
+            raise InputError(
+                f"--base: {network.value} starts untrained; a base brings its own network"
+            )
+        blocks = [b.value for b in Block if network == Network.ahff and b not in (without or [])]
+        fresh = Architecture(network=network.value, width=width or 64, blocks=tuple(blocks))
+    elif width or without:
+        raise InputError("--width and --without: go with --network ahff or unet")
+    place = datasets[0].resolve()
+    names = (p.name for p in (place, *place.parents) if p.name.lower() not in ("train", "images"))
+    if not (crop := crop_name(crop or (next(names) if len(datasets) == 1 else ""))):
+        raise InputError("--crop: name the crop")
+    learning.check_place(out, force)
+
+    from weed_perception.learning import risk, training
+    from weed_perception.learning.budget import Budget
+    from weed_perception.learning.model import Model
+
+    start = Model.read(named_model(base if base and not fresh else FALLOW))
+    material = Material(crop, credit) if fresh else Material(crop, credit, seen=start.seen)
+    gather(material, datasets, val, classes)
+    learning.tell_notes(material.notes + risk.advice(crop, material.val))
+    job = training.Job(
+        material,
+        start,
+        learning.budget(minutes, steps, Budget(seconds=600)),
+        fresh,
+        input_size,
+        mm_per_pixel and mm_per_pixel / 1000,
+        seed,
+        with_drawn=training.serves_the_simulation(crop),
     )
-    scores = "".join(f", {name} {value:.3f}" for name, value in card.scores.items())
-    print(f"{out}: crop {card.crop}, crop risk {risk}{scores}")
+    learning.run_job(job, training.supervised, out, force, json)
 
 
-@app.command()
 def export(
     out: options.OutFile,
     crop: options.Crop = None,
@@ -66,9 +112,9 @@ def export(
     """Write a model in floating point, for GPUs: TensorRT does not take its int8."""
     from weed_perception.formats.model_file import model_path
     from weed_perception.formats.results import result_file
-    from weed_perception.learning.export import as_float
+    from weed_perception.learning.model import Model
     from weed_perception.settings import Settings
 
     with result_file(out, force) as path:
-        path.write_bytes(as_float(model_path(Settings().with_segmenter(crop, model))))
+        Model.read(model_path(Settings().with_segmenter(crop, model))).in_float().write(path)
     print(out)

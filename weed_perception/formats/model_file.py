@@ -18,6 +18,7 @@ from weed_perception.settings import Settings, Share, validated
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "models"
 CARD_KEY, FAMILIAR_KEY, WEIGHTS_KEY, SEAL_KEY = "card", "familiar", "weights", "seal"
+SEEN_KEY = "seen"
 _SEAL_MARK = b"weed_perception sha256 "
 BLANK_SEAL = _SEAL_MARK + b"0" * 64
 
@@ -31,10 +32,22 @@ class CropRisk(BaseModel):
     photographs: int
 
 
-class ModelCard(BaseModel):
+class Colour(BaseModel):
+    """In Reinhard's l-alpha-beta space."""
+
+    mean: tuple[float, float, float]
+    spread: tuple[float, float, float]
+
+
+class Architecture(BaseModel):
+    network: str
+    width: int | None = None
+    blocks: tuple[str, ...] = ()
+
+
+class ModelCard(Architecture):
     format_version: int = FORMAT_VERSION
     task: Literal["segmenter"] = "segmenter"
-    network: str
     classes: tuple[Literal["soil"], Literal["crop"], Literal["weed"]] = ("soil", "crop", "weed")
     crop: str
     input_size: tuple[int, int]
@@ -43,7 +56,13 @@ class ModelCard(BaseModel):
     m_per_px: float | None = Field(None, gt=0)
     """Ground scale of the network's input."""
     weed_threshold: Share = 0.5
+    colour: Colour | None = None
+    """Typical of the training photographs."""
+    recolours: bool = False
+    """Whether the graph first gives each frame that colour."""
     training_data: str
+    steps: int | None = None
+    """Of the last training, where its seed and this number repeat it."""
     scores: dict[str, float] = {}
     crop_risk: CropRisk | None = None
 
@@ -59,6 +78,11 @@ def model_path(settings: Settings) -> Path:
         return SHIPPED / f"{settings.crop}.onnx"
     cause = f"no model is shipped for '{settings.crop}'" if settings.crop else "no crop is named"
     raise InputError(f"crop: {cause}; name one of {', '.join(shipped_crops())}, or give a model")
+
+
+def named_model(name: str) -> Path:
+    """A shipped crop's model, or else a file."""
+    return SHIPPED / f"{name}.onnx" if name in shipped_crops() else Path(name)
 
 
 def sealed(content: bytes) -> bytes:

@@ -5,10 +5,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from weed_perception.learning.network import Answers, Network, dice, probabilities
+
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
-STRIDE = 16
-# Networks see (pixel - GREY) / SPREAD, which int8 holds exactly.
-GREY, SPREAD = 114, 58.0
 
 
 def backbone(pretrained: bool) -> tuple[nn.Sequential, nn.Module, nn.Module]:
@@ -45,13 +44,14 @@ def _doubled(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0)
 
 
-class CompactNet(nn.Module):
+class CompactNet(Network):
     """MobileNetV4-small to stride 16 and a decoder of dense convolutions, which int8 favours.
 
-    It asks two questions of each pixel: is this a plant, and if so is it a weed. The answers are
-    logits of shape (batch, 16, rows / 4, columns / 4), a channel for each pixel of a 4x4 block, so
-    that no layer works at full resolution.
+    It answers in 4x4 blocks, so that no layer works at full resolution.
     """
+
+    block, channels = 4, 4
+    layers = "to_4", "to_8", "to_16", "context", "from_16", "from_8", "from_4"
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
@@ -65,10 +65,26 @@ class CompactNet(nn.Module):
         self.plant = nn.Conv2d(32, 16, 1)
         self.weed = nn.Conv2d(32, 16, 1)
 
-    def forward(self, rgba: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, rgba: Tensor) -> Answers:
         at_4 = self.to_4(rgba)
         at_8 = self.to_8(at_4)
         merged = self.from_16(self.context(self.to_16(at_8)))
         merged = self.from_8(torch.cat([at_8, _doubled(merged)], 1))
         merged = self.from_4(torch.cat([at_4, self.patches(rgba), _doubled(merged)], 1))
         return self.plant(merged), self.weed(merged)
+
+    def loss(self, plant: Tensor, weed: Tensor, truth: Tensor) -> Tensor:
+        """Cross-entropy of both questions plus the Dice loss of crop and weed."""
+        is_crop, is_weed, weight, known = truth.chunk(4, 1)
+        is_plant, sure = (is_crop + is_weed).clamp(max=1), weight * known
+        entropy = functional.binary_cross_entropy_with_logits
+        _, as_crop, as_weed = probabilities(plant, weed)
+        return (
+            entropy(plant, is_plant, weight)
+            + 2 * entropy(weed, is_weed / is_plant.clamp(min=1e-3), sure * is_plant)
+            + 0.3 * (1 - dice(as_crop, is_crop, sure))
+            + 0.5 * (1 - dice(as_weed, is_weed, sure))
+        )
+
+    def pretrained_parameters(self) -> set[nn.Parameter]:
+        return {p for stage in (self.to_4, self.to_8, self.to_16) for p in stage.parameters()}

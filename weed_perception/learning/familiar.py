@@ -13,15 +13,24 @@ from weed_perception.vision.familiarity import Familiarity
 
 _SHRINKAGE = 0.01
 _FOLDS = 5
-_PHOTOS = 40, 400  # fewer than this are used several times over, and more are thinned
+ENOUGH_PHOTOS, _MOST_PHOTOS = 30, 200  # fewer are used several times over, and more are thinned
+
+
+def _corners(photo: Array) -> list[Array]:
+    """Each quarter mirrored out to a whole view, to stand for other parts of the field."""
+    halves = np.array_split(photo, 2)
+    quarters = [quarter for half in halves for quarter in np.array_split(half, 2, axis=1)]
+    return [cv2.copyMakeBorder(q, 0, len(q), 0, q.shape[1], cv2.BORDER_REFLECT) for q in quarters]
 
 
 def ordinary_views(
     photos: list[Array], rng: Generator, describe: Callable[[Array], Array]
 ) -> Array:
     """Descriptors of photographs as a drive may show them: (photographs, variations, 4, n)."""
-    photos = photos[:: math.ceil(len(photos) / _PHOTOS[1])]
-    changes = [*ORDINARY_VARIATIONS.values()] * math.ceil(_PHOTOS[0] / len(photos))
+    photos = photos[:: math.ceil(len(photos) / _MOST_PHOTOS)]
+    if len(photos) < _FOLDS:
+        photos = [part for photo in photos for part in _corners(photo)]
+    changes = [*ORDINARY_VARIATIONS.values()] * math.ceil(ENOUGH_PHOTOS / len(photos))
 
     def view(photo: Array) -> Array:
         other, seam = photos[rng.integers(len(photos))], rng.integers(len(photo))

@@ -1,91 +1,151 @@
 """The photographs that a segmenter is trained and judged on, checked before training starts."""
 
+import contextlib
+import hashlib
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from weed_perception.classes import CLASS_NAMES, FALLOW, PLANTS, Array
 from weed_perception.errors import InputError
+from weed_perception.formats.images import read_photo
 from weed_perception.formats.labels.dataset import LabelledPhoto, read_dataset
+from weed_perception.formats.labels.drafts import is_uncorrected
 from weed_perception.formats.labels.names import ClassMap
-from weed_perception.settings import crop_name
-from weed_perception.vision.segmenter import resample
+from weed_perception.vision.duplicates import duplicates_note, is_among, prints
+from weed_perception.vision.segmenter import fitted
 
-LONG_SIDE_PX = 960
+LONG_SIDE_PX = 1152
 MIN_PHOTOS, MAX_PHOTOS = 4, 3000
-_HELD_OUT_SHARE = 0.2
+_RUNS = 4
 
 Labelled = tuple[Array, Array]  # RGB and class ids
 
 
-@dataclass(frozen=True)
+def held(rgb: Array) -> Array:
+    """At the largest size that training keeps in memory."""
+    return fitted(rgb, min(max(rgb.shape), LONG_SIDE_PX))
+
+
+def photos_in(folder: Path, classes: ClassMap, notes: list[str]) -> list[LabelledPhoto]:
+    """A data set's photographs of every split, unless the folder is itself a test split."""
+    if folder.resolve().name.lower() == "test":
+        raise InputError(f"{folder}: is a test split, which must not shape a model")
+    photos, skipped = read_dataset(folder, classes)
+    notes += skipped
+    if (count := sum(photo.split != "test" for photo in photos)) > MAX_PHOTOS:
+        raise InputError(f"{folder}: has {count} photographs; the limit is {MAX_PHOTOS}")
+    return photos
+
+
+def hold_out(photos: list[LabelledPhoto]) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
+    """The last fifth of each quarter: runs, as neighbours often overlap, but from the whole series.
+
+    Alternate runs come first, so that each half of the result spans the series too.
+    """
+    runs = np.array_split(np.arange(len(photos)), _RUNS if len(photos) >= 5 * _RUNS else 2)
+    out = [i for run in runs[::2] + runs[1::2] for i in run[-max(round(len(run) / 5), 1) :]]
+    return [p for i, p in enumerate(photos) if i not in out], [photos[i] for i in out]
+
+
+@dataclass
 class Material:
-    """Photographs scaled to `LONG_SIDE_PX`, whose ground scale is then `m_per_px`."""
+    """`train` has a list for each data set. `val` sets the threshold and measures the risk."""
 
     crop: str
-    train: list[Labelled]
-    val: list[Labelled]
-    m_per_px: float | None
-    credit: str
-    notes: list[str]
+    credit: str = ""
+    train: list[list[Labelled]] = field(default_factory=list)
+    val: list[Labelled] = field(default_factory=list)
+    unlabelled: list[Array] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    seen: Array = field(default_factory=lambda: prints([]))
+    """Prints of the labelled photographs that shape the model, its base's included."""
+    _long_sides: list[int] = field(default_factory=list)
+
+    @property
+    def photos(self) -> list[Array]:
+        return [rgb for photos in self.train for rgb, _ in photos]
+
+    @property
+    def long_side_px(self) -> float:
+        """Typical of the training photographs as they were taken."""
+        return statistics.median(self._long_sides)
+
+    def digest(self) -> str:
+        sha = hashlib.sha256()
+        for array in (*(a for photos in self.train for p in photos for a in p), *self.unlabelled):
+            sha.update(np.ascontiguousarray(array).data)
+        return sha.hexdigest()
+
+    def add_training(self, photos: list[LabelledPhoto], where: object) -> None:
+        loaded = []
+        for photo in photos:
+            rgb, mask = photo.load_mask()
+            self._long_sides.append(max(mask.shape))
+            loaded.append(_small(rgb, mask))
+        present = {c for c in PLANTS.values() if any((mask == c).any() for _, mask in loaded)}
+        for class_id in set(PLANTS.values()) - present:
+            if self.crop != FALLOW or not present:
+                raise InputError(f"{where}: the training labels hold no {CLASS_NAMES[class_id]}")
+        if drafts := [photo.name for photo in photos if is_uncorrected(photo.entry.file)]:
+            self.notes.append(f"{len(drafts)} labels are uncorrected drafts, such as {drafts[0]}")
+        self.train.append(loaded)
+        self.seen = np.unique(np.vstack([self.seen, prints([rgb for rgb, _ in loaded])]), axis=0)
+
+    def add_val(self, photos: list[LabelledPhoto]) -> None:
+        """Drafts and duplicates would flatter the crop risk, so they are left out."""
+        drafts, duplicates = [], []
+        for photo in photos:
+            pair = _small(*photo.load_mask())
+            if is_uncorrected(photo.entry.file):
+                drafts.append(photo.name)
+            elif is_among(pair[0], self.seen):
+                duplicates.append(photo.name)
+            else:
+                self.val.append(pair)
+        self.notes += [f"{note}; left out" for note in duplicates_note(duplicates, "held-out")]
+        if drafts:
+            self.notes.append(f"left out {len(drafts)} uncorrected drafts, such as {drafts[0]}")
+
+    def look_for_duplicates(self, test: list[LabelledPhoto]) -> None:
+        """Test labels are never read, and a test photograph that cannot be is not our concern."""
+        found = []
+        for photo in test:
+            with contextlib.suppress(InputError):
+                found += [photo.name] * is_among(read_photo(photo.path), self.seen)
+        self.notes += duplicates_note(found, "test")
 
 
-def _load(photos: list[LabelledPhoto], long_sides: list[int]) -> list[Labelled]:
-    loaded = []
-    for photo in photos:
-        rgb, mask = photo.load_mask()
-        long_sides.append(max(mask.shape))
-        rows, columns = (round(side * LONG_SIDE_PX / max(mask.shape)) for side in mask.shape)
-        size = columns, rows
-        loaded.append(
-            (resample(rgb, size), cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT))
-        )
-    return loaded
+def _small(rgb: Array, mask: Array) -> Labelled:
+    rgb = held(rgb)
+    return rgb, cv2.resize(mask, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def gather(
-    folder: Path,
-    val_folder: Path | None,
-    crop: str | None,
-    mapping: str,
-    m_per_px: float | None,
-    credit: str,
-) -> Material:
-    """Without a val split, the last fifth is held out: neighbours in a series often overlap."""
-    place = folder.resolve()
-    for given in filter(None, (folder, val_folder)):
-        if given.resolve().name.lower() == "test":
-            raise InputError(f"{given}: is a test split, which must not shape a model")
-    name = next(
-        (p.name for p in (place, *place.parents) if p.name.lower() not in ("train", "images")), ""
-    )
-    crop = crop_name(crop or name)
-    if not crop:
-        raise InputError("--crop: name the crop")
-    photos, notes = read_dataset(folder, ClassMap(mapping, crop))
-    train = [photo for photo in photos if photo.split in (None, "train")]
-    val = [photo for photo in photos if photo.split == "val"]
+def gather(material: Material, folders: list[Path], val_folder: Path | None, mapping: str) -> None:
+    """Fill `material` for `train`. A data set with no val split has some photographs held out."""
+    val, test = [], []
     if val_folder:
-        val = [p for p in read_dataset(val_folder, ClassMap(mapping, crop))[0] if p.split != "test"]
+        found = photos_in(val_folder, ClassMap(mapping, material.crop), material.notes)
+        val = [photo for photo in found if photo.split != "test"]
+    for folder in folders:
+        photos = photos_in(folder, ClassMap(mapping, material.crop), material.notes)
+        train = [photo for photo in photos if photo.split in (None, "train")]
+        own = [] if val_folder else [photo for photo in photos if photo.split == "val"]
         if shared := {p.path.resolve() for p in val} & {p.path.resolve() for p in train}:
             raise InputError(f"--val: {min(shared)} is also a training photograph")
-    if not MIN_PHOTOS <= len(train) + len(val) <= MAX_PHOTOS:
-        limits = f"training takes {MIN_PHOTOS} to {MAX_PHOTOS}"
-        raise InputError(
-            f"{folder}: has {len(train) + len(val)} photographs outside test; {limits}"
-        )
-    if not val:
-        count = max(round(_HELD_OUT_SHARE * len(train)), 2)
-        train, val = train[:-count], train[-count:]
-        notes.append(f"held out the last {count} photographs, for the threshold and the crop risk")
-    if min(len(train), len(val)) < 2:
-        raise InputError(f"{folder}: train and val each need at least two photographs")
-    long_sides: list[int] = []
-    loaded = _load(train, long_sides), _load(val, long_sides)
-    for class_id in PLANTS.values():
-        if crop != FALLOW and not any((mask == class_id).any() for _, mask in loaded[0]):
-            raise InputError(f"{folder}: the training labels hold no {CLASS_NAMES[class_id]}")
-    scale = m_per_px and m_per_px * statistics.median(long_sides) / LONG_SIDE_PX
-    return Material(crop, *loaded, scale, credit or f"{len(train)} photographs of {crop}", notes)
+        if (count := len(train) + len(own or val)) < MIN_PHOTOS or len(train) < 2:
+            raise InputError(
+                f"{folder}: has {count} photographs outside test, {len(train)} to train on; "
+                f"`train` takes {MIN_PHOTOS} and 2 or more, and `adapt` takes one"
+            )
+        if not (val_folder or own) and len(train) >= MIN_PHOTOS:
+            train, own = hold_out(train)
+            material.notes.append(f"held out {len(own)} photographs of {folder}, for the crop risk")
+        material.add_training(train, folder)
+        val += own
+        test += [photo for photo in photos if photo.split == "test"]
+    material.add_val(val)
+    material.look_for_duplicates(test)

@@ -51,6 +51,20 @@ ORDINARY_VARIATIONS: dict[str, Callable[[Array], Array]] = ORDINARY_LIGHTS | {
 }
 
 
+def other_field(rgb: Array, soil: Array, rng: Generator) -> Array:
+    """Give soil and plants each another brightness, saturation and tint."""
+
+    def recoloured(tint: float) -> Array:
+        saturation = rng.uniform(0.3, 1.4) if tint > 0.05 else rng.uniform(0.7, 1.6)
+        mix = saturation * np.eye(3) + (1 - saturation) / 3
+        gains = np.exp(rng.normal(-0.1, 0.25) + rng.normal(0, (tint, tint / 2, tint)))
+        return cv2.transform(rgb, gains[:, None] * mix)
+
+    # A soft seam, so that no edge gives the labels away.
+    share = cv2.blur(soil.astype(np.float32), (5, 5))
+    return cv2.blendLinear(recoloured(0.08), recoloured(0.04), share, 1 - share)
+
+
 def varied(rgb: Array, rng: Generator) -> Array:
     """Change light, sharpness and compression at random; `rgb` is at the network's scale."""
     if rng.random() < 0.2:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from weed_perception.classes import CROP, PLANTS, SOIL, WEED, Array
+from weed_perception.classes import CROP, FALLOW, PLANTS, SOIL, WEED, Array
 from weed_perception.errors import InputError
 from weed_perception.formats.labels.dataset import labels_for, read_dataset, read_frame_labels
 from weed_perception.formats.labels.names import ClassMap
@@ -20,6 +20,7 @@ from weed_perception.scoring.masks import MaskScore, share
 from weed_perception.settings import Settings
 from weed_perception.spraying.camera import Cameras
 from weed_perception.vision.detection import find_plants
+from weed_perception.vision.duplicates import duplicates_note, is_among
 
 _SMALLEST_PLANT_SHARE = 0.001
 
@@ -79,11 +80,16 @@ class Evaluation:
         self.by_photo: dict[str, float | None] = {}
         self.gallery = Gallery()
         self._masks, self._boxes = MaskScore(), BoxScore()
+        self.duplicates: list[str] = []
         self._kinds: set[str] = set()
         self._right = self._held = 0
 
     def add(self, case: Case) -> None:
         observation, labels = self.observer.observe(case.camera or "", case.rgb, 0), case.labels
+        if is_among(case.rgb, self.observer.segmenter.seen):
+            self.duplicates.append(case.name)
+        if self.observer.segmenter.crop == FALLOW:
+            labels = labels.all_weeds()
         self._held += bool(observation.hold_reason)
         self._boxes.add(labels.boxes, find_plants(observation))
         self.by_photo[case.name] = None
@@ -118,6 +124,7 @@ class Evaluation:
         figures = {
             "photographs": count,
             "held": self._held,
+            "duplicates": self.duplicates,
             "model": self.observer.segmenter.identity(),
         }
         if self.measure == "accuracy":
@@ -144,7 +151,7 @@ def evaluate(
             model.add(case)
         progress(done, cases.count)
     first, *others = models
-    notes = list(cases.notes)
+    notes = cases.notes + duplicates_note(first.duplicates, "scored")
     if first.looks_swapped():
         notes.append(
             "crop and weed look swapped; if the labels' ids differ from ours, give --classes"

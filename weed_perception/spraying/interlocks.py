@@ -23,16 +23,14 @@ def stamp_objection(what: str, stamp: float, now: float, timeout: float) -> str:
 
 def model_objection(crop: str, crop_risk: float | None, safety: Safety) -> str:
     """Why a model must not be armed."""
-    remedy = (
-        "`weed-perception train segmenter` measures it on labelled photographs that it holds out"
-    )
+    remedy = "`weed-perception adapt --base MODEL --check DATASET` measures it"
     if crop == FALLOW:
         return ""
     if crop_risk is None:
         return f"the model's crop risk has not been measured; {remedy}"
     if not crop_risk <= safety.max_crop_risk:
         limit = f"safety.max_crop_risk ({safety.max_crop_risk:.1%})"
-        return f"the model's crop risk is {crop_risk:.1%}, over {limit}; train on more: {remedy}"
+        return f"the model's crop risk is {crop_risk:.1%}, over {limit}; adapt on more photographs"
     return ""
 
 

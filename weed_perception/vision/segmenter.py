@@ -14,7 +14,8 @@ from weed_perception.errors import InputError
 from weed_perception.formats import model_file
 from weed_perception.formats.model_file import ModelCard
 from weed_perception.settings import Inference, Settings
-from weed_perception.vision.familiarity import Familiarity
+from weed_perception.vision.duplicates import seen_by
+from weed_perception.vision.familiarity import Familiarity, descriptors
 from weed_perception.vision.observation import Observation
 from weed_perception.vision.view_quality import view_fault
 
@@ -54,6 +55,11 @@ def resample(rgb: Array, size: tuple[int, int]) -> Array:
     return rgb if rgb.shape[1::-1] == size else cv2.resize(rgb, size)
 
 
+def fitted(rgb: Array, long_side: int) -> Array:
+    rows, columns = (round(side * long_side / max(rgb.shape[:2])) for side in rgb.shape[:2])
+    return resample(rgb, (max(columns, MIN_INPUT_SIDE), max(rows, MIN_INPUT_SIDE)))
+
+
 def input_size(card: ModelCard, source: tuple[int, int], m_per_px: float | None) -> tuple[int, int]:
     """The size at which a frame has the model's ground scale, or failing that its long side."""
     known = m_per_px and card.m_per_px and m_per_px / card.m_per_px
@@ -75,6 +81,13 @@ def network_inputs(small_rgb: Array, stride: int) -> dict[str, Array]:
     return {"image": padded[None], "thumbnail": cv2.resize(whole, None, fx=0.5, fy=0.5)[None]}
 
 
+def describe(session: onnxruntime.InferenceSession, card: ModelCard, rgb: Array) -> Array:
+    """A view's familiarity descriptors, without the cost of segmenting it."""
+    feed = network_inputs(fitted(rgb, max(card.input_size)), card.stride)
+    feed["image"] = feed["image"][:, :MIN_INPUT_SIDE, :MIN_INPUT_SIDE].copy()
+    return descriptors(session.run(["features"], feed)[0])
+
+
 class Segmenter:
     def __init__(self, settings: Settings) -> None:
         path = model_file.model_path(settings)
@@ -85,6 +98,7 @@ class Segmenter:
         self.crop = settings.crop or self.card.crop
         if self.crop not in (self.card.crop, FALLOW):
             raise InputError(f"{path}: the model is for {self.card.crop}, not {self.crop}")
+        self.seen = seen_by(metadata)
         self._familiar = Familiarity(**model_file.unpack_arrays(metadata[model_file.FAMILIAR_KEY]))
 
     @property
@@ -94,6 +108,9 @@ class Segmenter:
     def identity(self) -> dict[str, Any]:
         """What a run or a recording needs to say which model it used."""
         return {"crop": self.crop, "crop_risk": self.crop_risk, "sha256": self.sha256}
+
+    def describe(self, rgb: Array) -> Array:
+        return describe(self._session, self.card, rgb)
 
     def unreadable(self, stamp: float, cause: object) -> Observation:
         return Observation(stamp, self.crop, self.crop_risk, hold_reason=f"unreadable: {cause}")

@@ -140,6 +140,18 @@ def read_dataset(folder: Path, classes: ClassMap) -> tuple[list[LabelledPhoto], 
     ]
 
 
+def read_pair(photo: Path, labels: Path, classes: ClassMap) -> LabelledPhoto:
+    """One photograph with its mask, or with a JSON file that outlines its plants."""
+    for missing in (path for path in (photo, labels) if not path.is_file()):
+        raise InputError(f"{missing}: no such file")
+    entries = find_entries(labels.parent, [labels], None, classes)
+    if len(entries) > 1:
+        entries = [entry for entry in entries if PureWindowsPath(entry.name).stem == photo.stem]
+    if len(entries) != 1:
+        raise InputError(f"{labels}: does not label exactly one photograph called {photo.name}")
+    return LabelledPhoto(photo.name, photo, entries[0], None)
+
+
 def read_frame_labels(folder: Path, classes: ClassMap) -> dict[int, Entry]:
     """Labels for frames of a recording, each named by the frame's index, as `run` names masks."""
     if not folder.is_dir():

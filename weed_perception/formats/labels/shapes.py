@@ -61,6 +61,12 @@ class Labels:
             covered[y0:y1, x0:x1] = True
         return covered
 
+    def all_weeds(self) -> "Labels":
+        """As on fallow ground, where a volunteer crop plant is a weed too."""
+        mask = self.mask if self.mask is None else self.mask + (self.mask == CROP).view(np.uint8)
+        boxes = [Box(WEED, box.corners) for box in self.boxes]
+        return Labels(self.size, mask, boxes, self.whole and WEED)
+
     def turned(self, rotation_tag: int) -> "Labels":
         swap, flip_x, flip_y = _TURNS.get(rotation_tag, (0, 0, 0))
         size = (self.size[1], self.size[0]) if swap else self.size

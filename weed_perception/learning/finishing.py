@@ -1,0 +1,49 @@
+"""From a trained network to a model that is ready for the robot."""
+
+from functools import partial
+
+import numpy as np
+
+from weed_perception.classes import Array
+from weed_perception.formats import model_file
+from weed_perception.formats.model_file import ModelCard
+from weed_perception.learning import export, familiar, risk
+from weed_perception.learning.deployed import Deployed
+from weed_perception.learning.material import Material
+from weed_perception.learning.model import Model
+from weed_perception.learning.variation import varied
+from weed_perception.settings import Inference
+from weed_perception.vision.segmenter import describe, fitted, network_inputs, open_session
+
+_HELD_SHARE = 0.02
+_CALIBRATION_VIEWS = 32
+
+
+def finish(
+    deployed: Deployed, card: ModelCard, material: Material, drawn: list[Array], seed: int
+) -> Model:
+    """Quantise, learn what is familiar, set the weed threshold, and measure the finished graph."""
+    rng = np.random.default_rng(seed)
+    photos = material.photos + material.unlabelled
+    order = np.resize(rng.permutation(len(photos)), _CALIBRATION_VIEWS)
+    sample = (
+        fitted(rgb, max(card.input_size)) for rgb in (*(photos[i] for i in order), *drawn[:4])
+    )
+    inputs = (network_inputs(varied(rgb, rng), card.stride) for rgb in sample)
+    graph = export.int8_graph(export.float_graph(deployed), inputs)
+
+    # Each data set is a kind of field. Labels play no part, so held-out photographs may help a few.
+    kinds = [[rgb for rgb, _ in photos] for photos in material.train]
+    kinds[0] += material.unlabelled
+    if len(kinds[0]) < familiar.ENOUGH_PHOTOS:
+        kinds[0] += [rgb for rgb, _ in material.val]
+    features = partial(describe, open_session(graph.SerializeToString(), Inference()), card)
+    views = (familiar.ordinary_views(kind, rng, features) for kind in (*kinds, drawn) if kind)
+    means, whitening = zip(*(familiar.fit_kind(kind, _HELD_SHARE) for kind in views), strict=True)
+    gaussians = {"means": np.array(means), "whitening": np.array(whitening)}
+    metadata = {
+        model_file.FAMILIAR_KEY: model_file.pack_arrays(gaussians),
+        model_file.SEEN_KEY: model_file.pack_arrays({"prints": material.seen}),
+        model_file.WEIGHTS_KEY: deployed.packed_weights(),
+    }
+    return risk.measured(Model(graph, card, metadata), material.val)

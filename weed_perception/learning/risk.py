@@ -1,0 +1,104 @@
+"""Sets a model's weed threshold on some labelled photographs, and measures it on the rest."""
+
+import bisect
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from weed_perception.classes import CROP, FALLOW, WEED
+from weed_perception.formats import model_file
+from weed_perception.formats.model_file import CropRisk
+from weed_perception.learning.material import Labelled
+from weed_perception.learning.model import Model
+from weed_perception.learning.variation import ORDINARY_LIGHTS
+from weed_perception.scoring.masks import MaskScore
+from weed_perception.settings import Settings
+from weed_perception.vision.segmenter import Segmenter
+
+THRESHOLDS = 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999
+RISK_AIM = 0.01  # half the sprayer's limit, since other photographs will differ
+MIN_SETTING_PLANTS, MIN_MEASURING_PLANTS = 10, 20  # fewer say too little about the risk
+_ALWAYS_WEED = 1e-9
+
+
+@dataclass(frozen=True)
+class Division:
+    """Photographs that set the threshold and that measure the risk, and the crop plants lacking."""
+
+    setting: list[Labelled]
+    measuring: list[Labelled]
+    lacking: int
+
+    @classmethod
+    def of(cls, val: list[Labelled]) -> "Division":
+        """As near to halves as gives each part its crop plants."""
+        before = np.cumsum([0, *(MaskScore.of(mask, 0 * mask).crop_plants[1] for _, mask in val)])
+        lacking = (MIN_SETTING_PLANTS - before).clip(0)
+        lacking += (MIN_MEASURING_PLANTS - (before[-1] - before)).clip(0)
+        cut = min(range(len(before)), key=lambda i: (lacking[i], abs(i - len(val) // 2)))
+        return cls(val[:cut], val[cut:], int(lacking[cut]))
+
+
+def advice(crop: str, val: list[Labelled]) -> list[str]:
+    """What it would take to measure the crop risk, if `val` is not enough."""
+    if crop == FALLOW or not (lacking := Division.of(val).lacking):
+        return []
+    return [
+        f"the sprayer will not arm with this model: label {lacking} more crop plants in other "
+        "photographs, and measure it with `adapt --base MODEL --check DATASET`"
+    ]
+
+
+def _opened(model: Model) -> Segmenter:
+    light = replace(model, metadata=model.metadata | {model_file.WEIGHTS_KEY: ""})
+    with tempfile.TemporaryDirectory() as folder:
+        light.write(path := Path(folder, "model.onnx"))
+        return Segmenter(Settings(model=path))
+
+
+def _score(segmenter: Segmenter, photos: Iterable[Labelled], light: str = "as taken") -> MaskScore:
+    score = MaskScore()
+    for rgb, mask in photos:
+        score += MaskScore.of(mask, segmenter.segment(ORDINARY_LIGHTS[light](rgb)).source_mask())
+    return score
+
+
+def _is_safe(segmenter: Segmenter, photos: list[Labelled]) -> bool:
+    scores = (_score(segmenter, photos, light) for light in ORDINARY_LIGHTS)
+    return all((score.crop_called_weed or 0) <= RISK_AIM for score in scores)
+
+
+def measured(model: Model, val: list[Labelled]) -> Model:
+    """The model with a new threshold, risk and scores. With too few plants it has no risk."""
+    model = model.with_card(weed_threshold=THRESHOLDS[0], crop_risk=None, scores={})
+    if model.card.crop == FALLOW:
+        model = model.with_card(weed_threshold=_ALWAYS_WEED)
+        plants = ((rgb, np.where(mask == CROP, WEED, mask)) for rgb, mask in val)
+        iou = _score(_opened(model), plants).iou[WEED]
+        return model.with_card(scores={} if iou is None else {"val_plant_iou": iou})
+    parts, scores = Division.of(val), {}
+    if val:
+        scores["val_miou_before_threshold"] = _score(_opened(model), val).miou
+    if not parts.lacking:
+        lowest = bisect.bisect_left(
+            THRESHOLDS[:-1],
+            True,
+            key=lambda t: _is_safe(_opened(model.with_card(weed_threshold=t)), parts.setting),
+        )
+        model = model.with_card(weed_threshold=THRESHOLDS[lowest])
+        segmenter = _opened(model)
+        by_light = {light: _score(segmenter, parts.measuring, light) for light in ORDINARY_LIGHTS}
+        worst = max(by_light, key=lambda light: by_light[light].crop_called_weed or 0)
+        risk = CropRisk(
+            pixels=by_light[worst].crop_called_weed or 0,
+            plants=max(score.crop_plants_called_weed or 0 for score in by_light.values()),
+            light=worst,
+            photographs=len(parts.measuring),
+        )
+        model = model.with_card(crop_risk=risk)
+        scores["val_miou"] = (by_light["as taken"] + _score(segmenter, parts.setting)).miou
+        scores["weed_recall"] = by_light["as taken"].figures()["class_recall"]["weed"]
+    return model.with_card(scores={k: v for k, v in scores.items() if v is not None})
