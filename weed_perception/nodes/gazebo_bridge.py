@@ -26,7 +26,7 @@ from weed_perception.vision.observation import Observation, observation_from_mes
 
 CLOCK_TOPIC, _CLOCK = "clock", "rosgraph_msgs/msg/Clock"
 _OLDEST_PLAN_S = VALID_S * 2 / 3
-_REPEAT_S = 0.02
+_REPEAT_S = 0.1
 
 
 class Bridge:
