@@ -253,3 +253,9 @@ def test_too_fast_is_said_with_the_highest_speed_that_works(latency, frame_rate,
     assert slow.score().weeds_hit >= 0.97
     rolling = [status for now, status in slow.outcome.statuses if now > 0.5]
     assert (rolling[-1].reason, rolling[-1].weeds_late) == ("", rolling[0].weeds_late)
+
+
+def test_tall_crop_keeps_its_buffer_and_does_not_shield_the_weeds_beside_it():
+    sprayed = Pass(scenario(plant_height=0.05, on=field(length=4.0)))
+    assert sprayed.score().weeds_hit >= 0.92
+    assert sprayed.crop_clearance() >= 0.01

@@ -15,6 +15,7 @@ from weed_perception.settings import Settings, Spray
 from weed_perception.spraying.camera import CameraView
 from weed_perception.spraying.motion import Odometry
 from weed_perception.spraying.sights import (
+    BARE_SIGHT,
     CLASS_BITS,
     CONFIDENCE_BITS,
     CROP_SIGHT,
@@ -24,7 +25,7 @@ from weed_perception.spraying.sights import (
 )
 
 # A cell's flags.
-UNSEEN, VETOED, WETTED, SURE_CROP, NEAR_CROP, NEAR_WEED = (1 << bit for bit in range(6))
+UNSEEN, VETOED, WETTED, SURE_CROP, NEAR_CROP, NEAR_WEED, BARE = (1 << bit for bit in range(7))
 FORBIDDEN = UNSEEN | VETOED | WETTED | NEAR_CROP
 
 MAX_CELLS = 16384  # a side
@@ -45,6 +46,7 @@ def _tables() -> tuple[Array, Array, Array]:
     )
     crop = np.select([is_crop, is_soil | is_weed], [6, -4], 0)
     flags = np.where(sight >= SURE_CROP_SIGHT, SURE_CROP, 0) | np.where(rank, 0, UNSEEN)
+    flags[BARE_SIGHT] |= BARE
     return (_EVEN + weed).round().astype("u1"), (_EVEN + crop).astype("u1"), flags.astype("u1")
 
 
@@ -163,10 +165,12 @@ class GroundMap:
                 flags |= _above(seen, 0) & VETOED
                 return
             news = cv2.LUT(seen, _SIGHT_FLAGS)
-            flags[:] = (flags | (news & SURE_CROP)) & (news | (255 - UNSEEN))
+            flags[:] = (flags | (news & (SURE_CROP | BARE))) & (news | (255 - UNSEEN))
             cv2.addWeighted(weed, 1, cv2.LUT(seen, _WEED_VOTE), 1, -_EVEN, weed)
             cv2.addWeighted(crop, 1, cv2.LUT(seen, _CROP_VOTE), 1, -_EVEN, crop)
-            near = _grown(_above(flags & SURE_CROP, 0) | _above(crop, _EVEN), buffer) & NEAR_CROP
+            # From a slant, tall crop hides ground that a view from overhead has shown to be bare.
+            sure = cv2.compare(flags & (SURE_CROP | BARE), SURE_CROP, cv2.CMP_EQ)
+            near = _grown(sure | _above(crop, _EVEN), buffer) & NEAR_CROP
             near |= _grown(_above(weed, _EVEN), margin) & NEAR_WEED
             # The rim cannot see the plants beyond it, and keeps what it had.
             inner = np.s_[reach : rows - reach, reach : columns - reach]

@@ -15,6 +15,8 @@ from weed_perception.vision.observation import Observation
 SOIL_SIGHT, WEED_SIGHT, CROP_SIGHT = 64, 128, 192
 CLASS_BITS, CONFIDENCE_BITS = 192, 63
 SURE_CROP_SIGHT = CROP_SIGHT + math.ceil(0.9 * CONFIDENCE_BITS)
+BARE_SIGHT = SOIL_SIGHT + CONFIDENCE_BITS  # certain soil, seen from overhead
+_OVERHEAD = np.array([-0.1, 0.1])  # along the robot, in camera heights from its nadir
 _RANK = np.full(256, CROP_SIGHT, np.uint8)
 _RANK[[SOIL, WEED, CROP]] = SOIL_SIGHT, WEED_SIGHT, CROP_SIGHT
 
@@ -33,6 +35,10 @@ def top_sights(observation: Observation, view: CameraView, settings: Settings) -
         np.minimum(side, SURE_CROP_SIGHT - 1, out=side)
     # Each cell gets the worst of the pixels it covers, so that no thin stem slips between cells.
     top = cv2.dilate(view.top_view(coded), _NEIGHBOURS)
+    overhead = (view.nadir.real - view.origin.real + view.height * _OVERHEAD) / view.pixel
+    first, last = np.maximum(overhead, 0).astype(int).tolist()
+    for side in (top[:, :first], top[:, last:]):
+        side -= side == BARE_SIGHT
     spray = settings.spray
     if not (spray.crop_height or spray.weed_height):
         return top
