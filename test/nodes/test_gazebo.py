@@ -12,7 +12,8 @@ import pytest
 
 from support.cli import COMMAND, figures, refusal
 from weed_perception.formats.bags import Bag
-from weed_perception.learning.material import gather
+from weed_perception.formats.labels.dataset import read_dataset
+from weed_perception.formats.labels.names import ClassMap
 from weed_perception.vision.overlay import WEED_RGB
 
 SHORT = "simulate", "--gazebo", "--length", 1.5
@@ -58,13 +59,13 @@ def test_the_video_shows_spray_and_masks(driven):
     assert min(max(sprayed), max(masked)) > 1000
 
 
-def test_the_exported_labels_match_their_frames_and_can_be_trained_on(driven):
+def test_the_exported_labels_match_their_frames_and_form_a_data_set(driven):
     exported = driven[0] / "export"
     scores = figures("evaluate", exported, "--crop", "peanut")["iou"]
     assert scores["crop"] > 0.8
     assert scores["weed"] > 0.5
-    material = gather(exported, None, "peanut", "", None, "")
-    assert len(material.train) + len(material.val) == len([*exported.glob("images/*.png")])
+    photos, notes = read_dataset(exported, ClassMap("", "peanut"))  # as `train` does
+    assert (len(photos), notes) == (len([*exported.glob("images/*.png")]), [])
 
 
 def test_photographs_lie_on_the_ground(gazebo, dataset, tmp_path):

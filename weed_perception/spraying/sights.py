@@ -35,10 +35,7 @@ def top_sights(observation: Observation, view: CameraView, settings: Settings) -
         np.minimum(side, SURE_CROP_SIGHT - 1, out=side)
     # Each cell gets the worst of the pixels it covers, so that no thin stem slips between cells.
     top = cv2.dilate(view.top_view(coded), _NEIGHBOURS)
-    overhead = (view.nadir.real - view.origin.real + view.height * _OVERHEAD) / view.pixel
-    first, last = np.maximum(overhead, 0).astype(int).tolist()
-    for side in (top[:, :first], top[:, last:]):
-        side -= side == BARE_SIGHT
+    _doubt_soil(top, view)
     spray = settings.spray
     if not (spray.crop_height or spray.weed_height):
         return top
@@ -47,6 +44,17 @@ def top_sights(observation: Observation, view: CameraView, settings: Settings) -
     # Near the edge of the view, crop could stand over seen ground and yet be out of sight.
     certain = _raised(top, view, spray.crop_height) > 0
     return np.asarray(np.maximum(np.maximum(top, weed) * certain, crop))
+
+
+def _doubt_soil(top: Array, view: CameraView) -> None:
+    """Leave `BARE_SIGHT` only overhead, and a cell clear of crop, whose edge moves by rounding."""
+    overhead = (view.nadir.real - view.origin.real + view.height * _OVERHEAD) / view.pixel
+    first, last = np.maximum(overhead, 0).astype(int).tolist()
+    for side in (top[:, :first], top[:, last:]):
+        side -= side == BARE_SIGHT
+    if (middle := top[:, first:last]).size:
+        beside_crop = cv2.dilate(middle, _NEIGHBOURS, iterations=2) >= CROP_SIGHT
+        middle -= (middle == BARE_SIGHT) & beside_crop
 
 
 def _raised(top: Array, view: CameraView, height: float) -> Array:
