@@ -16,8 +16,9 @@ def stripe(speed, open_delay, close_delay, boom_x):
     labels[2000 - round(1000 * TARGET[1]) : 2000 - round(1000 * TARGET[0]), 205:235] = WEED
     ground = Field(np.zeros((*labels.shape, 3), np.uint8), labels, 0.001)
     drive = scenario({"crop": "fallow"}, ground, speed=speed)
-    pulse = next(pulse for pulse in Pass(drive).outcome.pulses if pulse.nozzle == 5)
     track, half = drive.truth.track, drive.settings.boom.spray_length / 2
+    pulses = Pass(drive).outcome.pulses  # the run-up has the target's mirror image
+    pulse = next(p for p in pulses if p.nozzle == 5 and np.interp(p.open, track.times, track.x) > 0)
     wet = np.interp([pulse.open + open_delay, pulse.close + close_delay], track.times, track.x)
     return "--stripe", speed, *(wet + boom_x + np.array([-half, half]) - TARGET)
 
