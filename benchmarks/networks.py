@@ -9,6 +9,7 @@ from models import before_threshold
 from trained import together
 
 from weed_perception.formats.images import read_photo
+from weed_perception.learning.deployed import Deployed
 from weed_perception.learning.model import Model
 from weed_perception.settings import Settings
 from weed_perception.vision.segmenter import Segmenter
@@ -35,7 +36,7 @@ def measure() -> Iterator[Row]:
     models = together({name: (*common, "--steps", STEPS, *shape) for name, shape in SHAPES.items()})
     rgb = read_photo(DATA / "cwfid/train/images/002.jpg")
     for name, path in models.items():
-        count = sum(p.numel() for p in Model.read(path).deployed().net.parameters())
+        count = sum(p.numel() for p in Deployed(Model.read(path)).net.parameters())
         seconds = min(
             timeit.repeat(partial(Segmenter(Settings(model=path)).segment, rgb), number=1)
         )

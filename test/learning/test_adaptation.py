@@ -7,6 +7,7 @@ from support.cli import call, figures, refusal
 from support.encodings import agreement
 from support.fields import photo
 from weed_perception.classes import CROP, WEED
+from weed_perception.errors import InputError
 from weed_perception.formats.model_file import named_model
 from weed_perception.learning.colour import Reinhard, typical_colour
 from weed_perception.learning.explain import grad_cam
@@ -71,7 +72,7 @@ def test_a_files_name_cannot_make_a_model_that_sprays_everything(tmp_path, datas
 def test_one_real_photograph_teaches_a_crop_that_no_shipped_model_has_seen(tmp_path, data):
     train, model = data / "cwfid/train", tmp_path / "carrot.onnx"
     taught = "--image", train / "images/006.jpg", "--mask", train / "masks/006.png"
-    card = figures("adapt", *taught, "--unlabelled", train, "--steps", 150, "--out", model)
+    card = figures("adapt", *taught, "--unlabelled", train, "--steps", 60, "--out", model)
     assert (card["crop"], card["crop_risk"]) == ("carrot", None)
     found = figures("evaluate", train, "--model", model)
     assert found["miou"] > 0.6
@@ -88,4 +89,5 @@ def test_grad_cam_is_hottest_on_the_class_asked_about(tmp_path, dataset):
     command = "explain", dataset / "images/0.png", "--crop", "peanut", "--out", tmp_path
     assert call(*command, "--class", "weed", "--layer", "to_16").returncode == 0
     assert Image.open(tmp_path / "0-weed-to_16.png").size == (960, 720)
-    assert "to_4, to_8" in refusal(*command, "--layer", "last")
+    with pytest.raises(InputError, match="to_4, to_8"):
+        grad_cam(model, rgb, "weed", "last")

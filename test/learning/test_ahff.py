@@ -1,11 +1,14 @@
 import pytest
 import torch
 
-from support.cli import call, figures
+from support.cli import figures
 from support.encodings import agreement
 from support.fields import photo
 from support.rig import Rig, listen, live_nodes
 from weed_perception.learning.ahff import AhffNet, dice_loss
+from weed_perception.learning.explain import grad_cam
+from weed_perception.learning.export import in_float
+from weed_perception.learning.model import Model
 from weed_perception.learning.network import probabilities
 from weed_perception.settings import Settings
 from weed_perception.vision.segmenter import Segmenter
@@ -41,21 +44,20 @@ def test_the_dice_loss_is_the_mean_over_three_classes():
 
 def test_it_trains_exports_explains_and_runs_in_the_nodes(tmp_path, dataset):
     model = tmp_path / "ahff.onnx"
-    shape = "--network", "ahff", "--width", 4, "--without", "hmfb"
-    card = figures("train", "segmenter", dataset, *shape, "--steps", 60, "--out", model)
+    shape = "--network", "ahff", "--width", 4, "--without", "hmfb", "--input-size", 320
+    card = figures("train", "segmenter", dataset, *shape, "--steps", 40, "--out", model)
     assert (card["network"], card["width"], card["blocks"]) == ("ahff", 4, ["perb", "afeb"])
     assert figures("evaluate", dataset, "--model", model)["iou"]["soil"] > 0.85
 
-    assert call("export", "--model", model, "--out", tmp_path / "float.onnx").returncode == 0
+    in_float(Model.read(model)).write(tmp_path / "float.onnx")
     int8, exact = (Segmenter(Settings(model=path)) for path in (model, tmp_path / "float.onnx"))
     seen = int8.segment(photo()[0]).classes
     assert (seen > 0).mean() > 0.02
     assert agreement(seen > 0, exact.segment(photo()[0]).classes > 0) > 0.8
 
-    image, layer = dataset / "images/0.png", ("--layer", "bottleneck")
-    assert figures("explain", image, "--model", model, *layer, "--out", tmp_path)["files"]
+    assert grad_cam(Model.read(model), photo()[0], "soil", "decoder.3")[0].max() == 1
 
-    with live_nodes(settings := Settings(model=model)) as (graph, node):
+    with live_nodes(Settings(model=model)) as (graph, node):
         masks = listen(node, {"camera/mask": "sensor_msgs/msg/Image"})["camera/mask"]
-        Rig(graph, node, settings).drive_until(lambda: masks)
+        Rig(graph, node).drive_until(lambda: masks)
     assert set(masks[0].data) > {0}

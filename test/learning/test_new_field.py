@@ -11,7 +11,7 @@ from PIL import Image
 from support.bags import drive_messages, write_bag
 from support.cli import ROOT, call
 from support.fields import field, scenario
-from weed_perception.classes import CROP, WEED
+from weed_perception.classes import CROP
 from weed_perception.formats.labels.drafts import labelme
 from weed_perception.settings import Settings
 from weed_perception.simulation.scenario import Capture
@@ -20,10 +20,11 @@ from weed_perception.vision.segmenter import Segmenter
 
 
 def bean_drive(seed, length):
-    """No shipped model knows this crop: it is what they know as weeds, on another soil."""
+    """No shipped model knows this crop: it has blue-green leaves, on another soil."""
     drawn = field(seed, length, 25)
-    swapped = np.array([0, WEED, CROP], np.uint8)[drawn.labels]
-    ground = replace(drawn, rgb=(drawn.rgb * (0.8, 0.9, 1.0)).astype(np.uint8), labels=swapped)
+    rgb = (drawn.rgb * (0.8, 0.9, 1.0)).astype(np.uint8)
+    rgb[drawn.labels == CROP] = rgb[drawn.labels == CROP][:, ::-1]
+    ground = replace(drawn, rgb=rgb)
     return scenario({"crop": "bean"}, ground, speed=3.0)
 
 
@@ -43,7 +44,7 @@ def test_the_page_leads_from_a_bag_to_an_armed_model(tmp_path, monkeypatch):
     page = (ROOT / "docs/new-field.md").read_text()
     for line in re.findall(r"^weed-perception (.*)$", page, re.MULTILINE):
         words = shlex.split(line)
-        result = call(*words, *["--steps", 120] * ("--unlabelled" in words))
+        result = call(*words, *["--steps", 40, "--input-size", 480] * ("--unlabelled" in words))
         assert result.returncode == 0, result.stdout + result.stderr
         if words[0] == "label":
             correct(tmp_path / words[-1], drives[words[1]])

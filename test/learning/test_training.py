@@ -15,6 +15,7 @@ from PIL import Image
 from support.cli import COMMAND, call, figures, refusal
 from support.encodings import agreement
 from support.fields import photo, write_dataset
+from weed_perception.learning.deployed import Deployed
 from weed_perception.learning.model import Model
 from weed_perception.settings import Settings
 from weed_perception.spraying.interlocks import model_objection
@@ -85,7 +86,7 @@ def short(dataset, out, *options):
 
 
 def weights(path):
-    return torch.cat([t.ravel() for t in Model.read(path).deployed().net.state_dict().values()])
+    return torch.cat([t.ravel() for t in Deployed(Model.read(path)).net.state_dict().values()])
 
 
 @pytest.fixture(scope="module")

@@ -78,10 +78,9 @@ def adapt(
         raise InputError("--crop: name the crop")
     learning.check_place(out, force)
 
-    from weed_perception.learning import adaptation, paper_adaptation, risk
+    from weed_perception.learning import risk
     from weed_perception.learning.budget import Budget
     from weed_perception.learning.model import Model
-    from weed_perception.learning.training import Job
 
     own = name if crop and name in shipped_crops() else FALLOW
     start = Model.read(named_model(base or own))
@@ -107,6 +106,9 @@ def adapt(
     if not photos:
         learning.deliver(risk.measured(start, material.val), out, force, json)
         return
+
+    from weed_perception.learning import adaptation, paper_adaptation  # slow, so after the checks
+    from weed_perception.learning.training import Job
 
     teach, default = {
         Method.self_training: (adaptation.self_training, Budget(_SECONDS, adaptation.STEPS)),

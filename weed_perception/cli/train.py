@@ -82,7 +82,7 @@ def segmenter(
         raise InputError("--crop: name the crop")
     learning.check_place(out, force)
 
-    from weed_perception.learning import risk, training
+    from weed_perception.learning import risk
     from weed_perception.learning.budget import Budget
     from weed_perception.learning.model import Model
 
@@ -90,6 +90,9 @@ def segmenter(
     material = Material(crop, credit) if fresh else Material(crop, credit, seen=start.seen)
     gather(material, datasets, val, classes)
     learning.tell_notes(material.notes + risk.advice(crop, material.val))
+
+    from weed_perception.learning import training  # slow, so it follows the checks
+
     job = training.Job(
         material,
         start,
@@ -112,9 +115,10 @@ def export(
     """Write a model in floating point, for GPUs: TensorRT does not take its int8."""
     from weed_perception.formats.model_file import model_path
     from weed_perception.formats.results import result_file
+    from weed_perception.learning.export import in_float
     from weed_perception.learning.model import Model
     from weed_perception.settings import Settings
 
     with result_file(out, force) as path:
-        Model.read(model_path(Settings().with_segmenter(crop, model))).in_float().write(path)
+        in_float(Model.read(model_path(Settings().with_segmenter(crop, model)))).write(path)
     print(out)

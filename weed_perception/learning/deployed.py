@@ -11,6 +11,7 @@ from weed_perception.formats.model_file import Architecture, ModelCard
 from weed_perception.learning.ahff import AhffNet
 from weed_perception.learning.colour import Reinhard
 from weed_perception.learning.compact import CompactNet, backbone
+from weed_perception.learning.model import Model
 from weed_perception.learning.network import Network, normalised
 
 
@@ -69,14 +70,14 @@ class Deployed(nn.Module):
     """Its `features` come from an ImageNet stem that training never touched: the segmenter's own
     layers learn to ignore just the differences that mark another field."""
 
-    def __init__(self, card: ModelCard, weights: str) -> None:
+    def __init__(self, model: Model) -> None:
         super().__init__()
-        self.net = network(card)
+        self.net = network(model.card)
         to_4, self.stem_8, _ = backbone(pretrained=False)
         self.stem_2, self.stem_4 = to_4[:2], to_4[2:]
         self.normalise, self.describe = _Normalise(), _Describe()
-        self.use(self.net, card)
-        arrays = model_file.unpack_arrays(weights)
+        self.use(self.net, model.card)
+        arrays = model_file.unpack_arrays(model.metadata[model_file.WEIGHTS_KEY])
         # A file that is all float16 may hold infinite variances, which training would never mend.
         stored = {name: torch.tensor(array).nan_to_num() for name, array in arrays.items()}
         self.load_state_dict(self.state_dict() | stored)

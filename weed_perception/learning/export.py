@@ -5,6 +5,7 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from onnxruntime import quantization
 
 from weed_perception.classes import Array
 from weed_perception.learning.deployed import Deployed
+from weed_perception.learning.model import Model
 from weed_perception.learning.network import GREY, SPREAD
 
 OPSET, IR_VERSION = 17, 9
@@ -37,6 +39,11 @@ def float_graph(deployed: Deployed) -> onnx.ModelProto:
     model = onnx.load_from_string(buffer.getvalue())
     model.ir_version = IR_VERSION
     return model
+
+
+def in_float(model: Model) -> Model:
+    """Rebuilt from the stored weights, for GPUs that do not take its int8."""
+    return replace(model, graph=float_graph(Deployed(model)))
 
 
 class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]

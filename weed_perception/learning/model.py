@@ -11,8 +11,6 @@ from onnx import numpy_helper
 from weed_perception.classes import Array
 from weed_perception.formats import model_file
 from weed_perception.formats.model_file import ModelCard
-from weed_perception.learning.deployed import Deployed
-from weed_perception.learning.export import float_graph
 from weed_perception.vision.duplicates import seen_by
 
 
@@ -34,15 +32,8 @@ class Model:
     def seen(self) -> Array:
         return seen_by(self.metadata)
 
-    def deployed(self) -> Deployed:
-        return Deployed(self.card, self.metadata[model_file.WEIGHTS_KEY])
-
     def with_card(self, **changes: object) -> "Model":
         return replace(self, card=self.card.model_copy(update=changes))
-
-    def in_float(self) -> "Model":
-        """Rebuilt from the float16 weights, for GPUs that do not take its int8."""
-        return replace(self, graph=float_graph(self.deployed()))
 
     def write(self, path: Path) -> None:
         """The card's weed threshold goes into the graph."""

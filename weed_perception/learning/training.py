@@ -16,7 +16,7 @@ from weed_perception.learning.budget import Budget
 from weed_perception.learning.checkpoint import Checkpoint
 from weed_perception.learning.colour import typical_colour
 from weed_perception.learning.compact import BACKBONE
-from weed_perception.learning.deployed import network
+from weed_perception.learning.deployed import Deployed, network
 from weed_perception.learning.finishing import finish
 from weed_perception.learning.fitting import Course, Session, fit, rank
 from weed_perception.learning.material import Material
@@ -90,7 +90,7 @@ def train(
 ) -> Model | None:
     """Under `torchrun`, only the first process gets the model."""
     torch.manual_seed(job.seed)
-    deployed = job.base.deployed()
+    deployed = Deployed(job.base)
     try:
         net = network(job.fresh, imagenet=True) if job.fresh else deployed.net
     except (OSError, RuntimeError) as error:
