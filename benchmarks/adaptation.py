@@ -9,11 +9,11 @@ from trained import strangers, tested, together
 
 from support.cli import figures
 
-# The photographs a sixth, a half and five sixths of the way through each train split.
+# Fixed beforehand: about a sixth, a half and five sixths of the way through each train split.
 PHOTOS = {
     "cwfid": ("012", "034", "051"),
-    "maize": ("006", "028", "049"),
-    "sugar_beet": ("006", "028", "049"),
+    "maize": ("006", "028", "046"),
+    "sugar_beet": ("006", "028", "046"),
 }
 
 

@@ -10,7 +10,20 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the nodes and the command line do
 os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
-SECTIONS = "frame", "planner", "live", "replay", "geometry", "field", "campaign", "wide", "machine"
+SECTIONS = (
+    "frame",
+    "planner",
+    "live",
+    "replay",
+    "geometry",
+    "field",
+    "campaign",
+    "wide",
+    "machine",
+    "calibration",
+)
+# These run only when named: gazebo needs `make gazebo`, and the others train for an hour.
+ON_REQUEST = "gazebo", "models", "adaptation", "networks"
 
 
 def main() -> None:
@@ -24,6 +37,10 @@ def main() -> None:
         if DATA
         else "on drawn fields; set WEED_PERCEPTION_DATA for photographs"
     )
+    if not sys.argv[1:]:
+        print(f"not run unless named: {', '.join(ON_REQUEST)}")
+    elif not DATA and set(sys.argv[1:]) & set(ON_REQUEST[1:]):
+        sys.exit("these sections need WEED_PERCEPTION_DATA")
     missed = []
     for section in sys.argv[1:] or SECTIONS:
         module = importlib.import_module(section)
