@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from weed_perception.classes import FALLOW
 from weed_perception.cli import options
 from weed_perception.errors import InputError
 
@@ -71,9 +72,10 @@ def deliver(model: "Model", out: Path, force: bool, json: bool) -> None:
     card, risk = model.card, model.card.crop_risk
     if risk and (objection := model_objection(card.crop, risk.pixels, Safety())):
         tell_notes([f"the sprayer will not arm: {objection}"])
+    measure = f"{risk.pixels:.2%} ({risk.light})" if risk else "unmeasured"
     facts = [
         f"crop {card.crop}",
-        f"crop risk {risk.pixels:.2%} ({risk.light})" if risk else "crop risk unmeasured",
+        *[f"crop risk {measure}"] * (card.crop != FALLOW),
         *(f"{name} {value:.3f}" for name, value in card.scores.items()),
         *[f"{card.steps} steps"] * bool(card.steps),
     ]

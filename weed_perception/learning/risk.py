@@ -21,6 +21,7 @@ from weed_perception.vision.segmenter import Segmenter
 THRESHOLDS = 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999
 RISK_AIM = 0.01  # half the sprayer's limit, since other photographs will differ
 MIN_SETTING_PLANTS, MIN_MEASURING_PLANTS = 10, 20  # fewer say too little about the risk
+_AMPLE_PHOTOS = 16
 _ALWAYS_WEED = 1e-9
 
 
@@ -67,8 +68,10 @@ def _score(segmenter: Segmenter, photos: Iterable[Labelled], light: str = "as ta
 
 
 def _is_safe(segmenter: Segmenter, photos: list[Labelled]) -> bool:
+    """The fewer the photographs, the more the rest of the field may differ from them."""
+    aim = RISK_AIM * min(len(photos) / _AMPLE_PHOTOS, 1) ** 0.5
     scores = (_score(segmenter, photos, light) for light in ORDINARY_LIGHTS)
-    return all((score.crop_called_weed or 0) <= RISK_AIM for score in scores)
+    return all((score.crop_called_weed or 0) <= aim for score in scores)
 
 
 def measured(model: Model, val: list[Labelled]) -> Model:
