@@ -4,9 +4,12 @@ BIN := $(VENV)/bin
 PIP := "$(BIN)/pip" install --quiet --no-compile
 ROS_ENV := PATH="$(BIN):$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)"
 # Files are linked into the venv one by one, so the build follows the folders that list them.
-LISTINGS := config launch msg $(shell find weed_perception -type d -not -name __pycache__)
+LISTINGS := config launch msg srv firmware $(shell find weed_perception -type d -not -name __pycache__)
 MAMBA := $(shell command -v micromamba || command -v mamba || command -v conda || true)
 GAZEBO := python=3.11 gz-sim9 gz-transport14-python gz-msgs11-python 'sqlite>=3.45'
+
+# Packages are installed uncompiled, to save time. Without a cache, every start would compile them.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup gazebo demo sim test test-oldest lint bench
 
@@ -18,7 +21,7 @@ setup: .venv/built
 	"$(BIN)/python" resource/relocate_wheels.py
 	touch $@
 
-.venv/built: .venv/installed CMakeLists.txt package.xml $(wildcard msg/*.msg) $(LISTINGS)
+.venv/built: .venv/installed CMakeLists.txt package.xml $(wildcard msg/*.msg srv/*.srv) $(LISTINGS)
 	$(ROS_ENV) cmake -S . -B .venv/build -G Ninja -Wno-dev --log-level=ERROR \
 	  -DCMAKE_INSTALL_PREFIX="$(VENV)" -DPython3_EXECUTABLE="$(BIN)/python3" \
 	  -DAMENT_CMAKE_SYMLINK_INSTALL=ON -DBUILD_TESTING=OFF > .venv/build.log
@@ -26,6 +29,7 @@ setup: .venv/built
 	  || { tail -n 40 .venv/build.log; exit 1; }
 	@# Finding this, a later pip install would delete the generated messages.
 	rm -rf .venv/lib/*/site-packages/weed_perception-*.egg-info
+	cd .venv && bin/python -c 'import weed_perception.nodes.graph, weed_perception.nodes.base, weed_perception.cli.main, weed_perception.replay.run'
 	touch $@
 
 .venv/tools: .venv/installed

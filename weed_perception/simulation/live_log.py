@@ -3,6 +3,7 @@
 import heapq
 import json
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -50,6 +51,7 @@ class LiveLog:
         self.settings, self.start = settings, math.inf
         self.model: dict[str, Any] = {}
         self._frames: dict[tuple[str, float], _Frame] = {}
+        self._observed: deque[_Frame] = deque(maxlen=32)
         self._odometry: list[tuple[float, Odometry]] = []
         self._statuses: list[tuple[float, Status]] = []
         self._valves: list[tuple[float, ValveState]] = []
@@ -77,6 +79,7 @@ class LiveLog:
     def on_observation(self, camera: str, message: Message) -> None:
         frame = self._frame(camera, message.header.stamp)
         frame.hold_reason = message.hold_reason
+        self._observed.append(frame)
         if frame.view and message.mask.width:
             frame.observation = observation_from_message(message)
 
@@ -88,8 +91,11 @@ class LiveLog:
         self._frame(camera, message.header.stamp).fractals = fractals_from_message(message)
 
     def on_command(self, message: Message, now: float) -> None:
-        for camera in self.settings.cameras:
-            frame = self._frame(camera, message.newest_frame)
+        frames = [self._frame(camera, message.newest_frame) for camera in self.settings.cameras]
+        if len(self.settings.cameras) > 1:  # then a command may also answer the frames before it
+            newest = messages.seconds(message.newest_frame) - self.start
+            frames += [frame for frame in self._observed if frame.capture.stamp < newest]
+        for frame in frames:
             if frame.latency_ms is None:
                 frame.latency_ms = 1000 * (now - self.start - frame.capture.time)
 
