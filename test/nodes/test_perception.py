@@ -18,7 +18,7 @@ from weed_perception.nodes.feeding import Feeder
 from weed_perception.nodes.graph import NodeSpec
 from weed_perception.nodes.local_graph import LocalGraph, private_ros
 from weed_perception.settings import Settings
-from weed_perception.simulation.drawn import _soil
+from weed_perception.simulation.drawn import draw_soil
 
 OUTPUTS = {
     "mask": messages.IMAGE,
@@ -104,7 +104,7 @@ class TestLiveNodes:
         depth = raw("16UC1", np.zeros((48, 64), np.uint16))
         assert "16UC1" in bench.exchange("left", depth, ["observation"])["observation"].hold_reason
         bench.feeder.wait_for("a count", lambda: bench.health("segmentation")["unreadable"] != "0")
-        soil = _soil(np.random.default_rng(0), (720, 960), 1j)
+        soil = draw_soil(np.random.default_rng(0), (720, 960), 1j)
         found = bench.exchange("left", raw("rgb8", soil))
         assert found["detections"].plants == []
         assert np.isnan(found["fractal"].weed_dimension)
