@@ -7,8 +7,9 @@ import re
 import sys
 from pathlib import Path
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the nodes and the command line do
-os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+from weed_perception.threads import calm_thread_pools
+
+calm_thread_pools()
 
 SECTIONS = (
     "frame",

@@ -21,6 +21,7 @@ from weed_perception.cli import (
 )
 from weed_perception.cli.options import tell
 from weed_perception.errors import InputError
+from weed_perception.threads import calm_thread_pools
 
 app = typer.Typer(
     help="Tell crop from weed, and time the nozzles.",
@@ -52,8 +53,7 @@ _NEEDS = {
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    calm_thread_pools()
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

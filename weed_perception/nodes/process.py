@@ -14,6 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from weed_perception.errors import InputError
 from weed_perception.nodes.transport import PROFILE_VARIABLE, profile
+from weed_perception.threads import calm_thread_pools
 
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 LIBC = ctypes.CDLL(None)
@@ -28,9 +29,7 @@ def main(name: str) -> None:
     """Run the node of the module `name` until a signal comes or the node is done."""
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: sys.exit(0))
-    # The arrays are small, and idle worker threads would spin on the cores that inference needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    calm_thread_pools()
     module = importlib.import_module(f"weed_perception.nodes.{name}")
     start_ros()
     try:
