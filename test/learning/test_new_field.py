@@ -38,7 +38,7 @@ def correct(folder, drive):
 
 def test_the_page_leads_from_a_bag_to_an_armed_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    drives = {"first.bag": bean_drive(11, 2.0), "second.bag": bean_drive(12, 5.0)}
+    drives = {"first.bag": bean_drive(11, 2.0), "second.bag": bean_drive(12, 6.0)}
     for name, drive in drives.items():
         write_bag(tmp_path / name, drive_messages(drive))
     page = (ROOT / "docs/new-field.md").read_text()

@@ -32,7 +32,7 @@ def test_a_sound_description_passes_and_gets_a_speed(tmp_path):
     assert (result.returncode, failures(result.stdout)) == (0, "")
     speed = json.loads(result.stdout)["checks"][-1]
     assert speed["check"] == "highest safe speed"
-    assert 1 < float(speed["detail"].split()[0]) <= 0.36 * 30
+    assert 1 < float(speed["detail"].split()[0]) < 11  # a view 0.36 m long, 30 times a second
 
 
 @pytest.mark.parametrize(

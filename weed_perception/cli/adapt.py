@@ -104,7 +104,7 @@ def adapt(
         material.unlabelled = [held(rgb) for _, rgb in frames.spread(_UNLABELLED_FRAMES)]
     learning.tell_notes(material.notes + risk.advice(name, material.val))
     if not photos:
-        learning.deliver(risk.measured(start, material.val), out, force, json)
+        learning.deliver(risk.checked(start, material.val), out, force, json)
         return
 
     from weed_perception.learning import adaptation, paper_adaptation  # slow, so after the checks

@@ -1,18 +1,25 @@
-"""Learns what familiar input looks like, from the training photographs alone."""
+"""Learns what familiar input looks like, from a model's own photographs alone."""
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from weed_perception.classes import Array
+from weed_perception.formats import model_file
+from weed_perception.learning.model import Model
 from weed_perception.learning.variation import ORDINARY_VARIATIONS
+from weed_perception.settings import Inference
+from weed_perception.vision import segmenter
 from weed_perception.vision.familiarity import Familiarity
 
 _SHRINKAGE = 0.01
 _FOLDS = 5
+_HELD_SHARE = 0.02
 ENOUGH_PHOTOS, _MOST_PHOTOS = 30, 200  # fewer are used several times over, and more are thinned
 
 
@@ -59,3 +66,16 @@ def fit_kind(views: Array, held_share: float) -> tuple[Array, Array]:
     return mean.astype(np.float32), (whitening / np.quantile(distances, 1 - held_share)).astype(
         np.float16
     )
+
+
+def taught(model: Model, kinds: list[list[Array]], rng: Generator) -> Model:
+    """The model, with each of these sets of photographs as one more familiar kind of field."""
+    session = segmenter.open_session(model.graph.SerializeToString(), Inference())
+    describe = partial(segmenter.describe, session, model.card)
+    fitted = [fit_kind(ordinary_views(kind, rng, describe), _HELD_SHARE) for kind in kinds if kind]
+    if packed := model.metadata.get(model_file.FAMILIAR_KEY):
+        known = model_file.unpack_arrays(packed)
+        fitted += zip(known["means"], known["whitening"], strict=True)
+    means, whitening = map(np.array, zip(*fitted, strict=True))
+    packed = model_file.pack_arrays({"means": means, "whitening": whitening})
+    return replace(model, metadata=model.metadata | {model_file.FAMILIAR_KEY: packed})

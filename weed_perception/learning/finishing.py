@@ -1,7 +1,5 @@
 """From a trained network to a model that is ready for the robot."""
 
-from functools import partial
-
 import numpy as np
 
 from weed_perception.classes import Array
@@ -12,10 +10,8 @@ from weed_perception.learning.deployed import Deployed
 from weed_perception.learning.material import Material
 from weed_perception.learning.model import Model
 from weed_perception.learning.variation import varied
-from weed_perception.settings import Inference
-from weed_perception.vision.segmenter import describe, fitted, network_inputs, open_session
+from weed_perception.vision.segmenter import fitted, network_inputs
 
-_HELD_SHARE = 0.02
 _CALIBRATION_VIEWS = 32
 
 
@@ -32,18 +28,14 @@ def finish(
     inputs = (network_inputs(varied(rgb, rng), card.stride) for rgb in sample)
     graph = export.int8_graph(export.float_graph(deployed), inputs)
 
-    # Each data set is a kind of field. Labels play no part, so held-out photographs may help a few.
+    # Each data set is a kind of field. Labels play no part, so held-out photographs may join in.
     kinds = [[rgb for rgb, _ in photos] for photos in material.train]
     kinds[0] += material.unlabelled
-    if len(kinds[0]) < familiar.ENOUGH_PHOTOS:
+    if material.unlabelled or len(kinds[0]) < familiar.ENOUGH_PHOTOS:
         kinds[0] += [rgb for rgb, _ in material.val]
-    features = partial(describe, open_session(graph.SerializeToString(), Inference()), card)
-    views = (familiar.ordinary_views(kind, rng, features) for kind in (*kinds, drawn) if kind)
-    means, whitening = zip(*(familiar.fit_kind(kind, _HELD_SHARE) for kind in views), strict=True)
-    gaussians = {"means": np.array(means), "whitening": np.array(whitening)}
     metadata = {
-        model_file.FAMILIAR_KEY: model_file.pack_arrays(gaussians),
         model_file.SEEN_KEY: model_file.pack_arrays({"prints": material.seen}),
         model_file.WEIGHTS_KEY: deployed.packed_weights(),
     }
-    return risk.measured(Model(graph, card, metadata), material.val)
+    model = familiar.taught(Model(graph, card, metadata), [*kinds, drawn], rng)
+    return risk.measured(model, material.val)

@@ -11,6 +11,7 @@ import numpy as np
 from weed_perception.classes import CROP, FALLOW, WEED
 from weed_perception.formats import model_file
 from weed_perception.formats.model_file import CropRisk
+from weed_perception.learning import familiar
 from weed_perception.learning.material import Labelled
 from weed_perception.learning.model import Model
 from weed_perception.learning.variation import ORDINARY_LIGHTS
@@ -105,3 +106,10 @@ def measured(model: Model, val: list[Labelled]) -> Model:
         scores["val_miou"] = (by_light["as taken"] + _score(segmenter, parts.setting)).miou
         scores["weed_recall"] = by_light["as taken"].figures()["class_recall"]["weed"]
     return model.with_card(scores={k: v for k, v in scores.items() if v is not None})
+
+
+def checked(model: Model, val: list[Labelled]) -> Model:
+    """Measure a finished model anew. The field on which its risk is now known becomes familiar."""
+    model = measured(model, val)
+    photos = [rgb for rgb, _ in val if model.card.crop_risk or model.card.crop == FALLOW]
+    return familiar.taught(model, [photos], np.random.default_rng(0))

@@ -1,6 +1,7 @@
 """Listens to a live graph for `doctor`. It publishes nothing and calls no service."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 
 import rclpy
@@ -19,7 +20,7 @@ from weed_perception.nodes.process import start_ros
 from weed_perception.settings import Settings
 from weed_perception.spraying.camera import Cameras
 
-_DISCOVERY_S = 1.5
+_DISCOVERY_S = 5.0
 
 
 class _Surveyor(Peer):
@@ -73,6 +74,9 @@ class _Surveyor(Peer):
         self._topics.append((heard, (messages.IMAGE, messages.COMPRESSED_IMAGE)))
         return heard
 
+    def hears_all(self) -> bool:
+        return all(heard.last is not None for heard, _ in self._topics)
+
     def forget_times(self) -> None:
         for heard, _ in self._topics:
             heard.arrivals, heard.stamps = [], []
@@ -106,11 +110,17 @@ def listen(settings: Settings, namespace: str, image_topic: str, seconds: float)
     try:
         node, executor = _Surveyor(settings, namespace), SingleThreadedExecutor()
         executor.add_node(node)
-        for span in _DISCOVERY_S, seconds:
-            node.forget_times()
+
+        def spin(span: float, done: Callable[[], bool] = lambda: False) -> None:
             end = time.monotonic() + span
-            while time.monotonic() < end:
+            while time.monotonic() < end and not done():
                 executor.spin_once(timeout_sec=0.05)
-        return node.conclude()
+
+        spin(_DISCOVERY_S, node.hears_all)
+        node.forget_times()
+        spin(seconds)
+        survey = node.conclude()
+        node.destroy_node()  # or the robot's nodes would go on sending to it until its lease ends
+        return survey
     finally:
         rclpy.shutdown()
