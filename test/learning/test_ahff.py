@@ -44,8 +44,8 @@ def test_the_dice_loss_is_the_mean_over_three_classes():
 
 def test_it_trains_exports_explains_and_runs_in_the_nodes(tmp_path, dataset):
     model = tmp_path / "ahff.onnx"
-    shape = "--network", "ahff", "--width", 4, "--without", "hmfb"
-    card = figures("train", "segmenter", dataset, *shape, "--steps", 60, "--out", model)
+    shape = "--network", "ahff", "--width", 4, "--without", "hmfb", "--input-size", 480
+    card = figures("train", "segmenter", dataset, *shape, "--steps", 100, "--out", model)
     assert (card["network"], card["width"], card["blocks"]) == ("ahff", 4, ["perb", "afeb"])
     assert figures("evaluate", dataset, "--model", model)["iou"]["soil"] > 0.85
 
