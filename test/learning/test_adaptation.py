@@ -67,6 +67,8 @@ def test_a_bad_mask_is_refused_before_training(tmp_path, dataset, change, cause)
 
 def test_a_files_name_cannot_make_a_model_that_sprays_everything(tmp_path, dataset):
     assert "--crop" in refusal("adapt", *pair(dataset), "--out", tmp_path / "Fallow.onnx")
+    checking = "adapt", "--base", "fallow", "--check", dataset, "--out", tmp_path / "bean.onnx"
+    assert "sprays every plant" in refusal(*checking)
 
 
 def test_one_real_photograph_teaches_a_crop_that_no_shipped_model_has_seen(tmp_path, data):

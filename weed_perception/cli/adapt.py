@@ -73,9 +73,6 @@ def adapt(
     if not (dataset or images or (base and check)):
         raise InputError("give labelled photographs: a data set, or --image and --mask")
     name = crop_name(crop or out.stem)
-    if not name or (name == FALLOW and not crop):
-        # A fallow model arms unchecked and sprays every plant, so a file's name must not pick it.
-        raise InputError("--crop: name the crop")
     learning.check_place(out, force)
 
     from weed_perception.learning import risk
@@ -88,6 +85,9 @@ def adapt(
         if crop and name != start.card.crop:
             raise InputError(f"{base}: the model is for {start.card.crop}, not {name}")
         name = start.card.crop
+    if not name or (name == FALLOW and not crop):
+        # A fallow model arms unchecked and sprays every plant, so it is made only when asked for.
+        raise InputError("--crop: name the crop, or fallow for a model that sprays every plant")
     material = Material(name, credit, seen=start.seen)
     photos = [read_pair(*pair, ClassMap(classes, name)) for pair in zip(images, masks, strict=True)]
     found = photos_in(dataset, ClassMap(classes, name), material.notes) if dataset else []
