@@ -64,6 +64,9 @@ def photographs() -> Iterator[Row]:
     found = drive("photos", "--photos", DATA / "peanut/test", *UNFILMED)
     yield Row("The photo world", describe(found))
     yield at_most("Its largest gap from the flat simulation", gap(found, expected), 0.03)
+    alike = "--photos", DATA / "peanut/test", *UNFILMED, "--condition", "frame_rate=30"
+    name = "The photo world at the flat simulation's 30 frames a second"
+    yield Row(name, describe(drive("photos_30", *alike)))
 
 
 def measure() -> Iterator[Row]:
