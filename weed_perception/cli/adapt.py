@@ -102,7 +102,7 @@ def adapt(
     if unlabelled:
         frames = Frames(unlabelled, tuple(topic or ()), material.notes)
         material.unlabelled = [held(rgb) for _, rgb in frames.spread(_UNLABELLED_FRAMES)]
-    learning.tell_notes(material.notes + risk.advice(name, material.val))
+    options.tell_notes(material.notes + risk.advice(name, material.val))
     if not photos:
         learning.deliver(risk.checked(start, material.val), out, force, json)
         return

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from weed_perception.cli import options
-from weed_perception.cli.options import tell
 from weed_perception.errors import InputError
 
 _TIMES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S%z"]
@@ -52,8 +51,7 @@ def applied(
         with result_file(out, force) as scratch:
             record.write_geojson(scratch)
     summary = record.summary()
-    for note in summary["notes"]:
-        tell(f"note: {note}")
+    options.tell_notes(summary["notes"])
     if json:
         print(as_json(summary))
         return

@@ -64,7 +64,6 @@ def mount(
     from weed_perception.formats.bags import is_bag
     from weed_perception.formats.lens import lens_from_message, read_lens
     from weed_perception.formats.results import as_json
-    from weed_perception.replay.recording import Picture
     from weed_perception.replay.request import Request
     from weed_perception.settings import load_settings
 
@@ -81,8 +80,7 @@ def mount(
         if not (file or info):
             raise InputError(f"--intrinsics: {camera} needs a ROS calibration file for its lens")
         lens = read_lens(file) if file else lens_from_message(info)
-        pictures = (event for _, event in recording.events() if isinstance(event, Picture))
-        own = (p for p in pictures if p.camera == camera or not recording.image_types)
+        own = (p for p in recording.pictures() if p.camera == camera or not recording.image_types)
         cause = "has no frame"
         for picture in islice(own, _FRAMES_TRIED):  # a camera's first frames may be dark
             rgb = picture.pixels()

@@ -69,8 +69,7 @@ def evaluate(
         if folder:
             evaluation_report.write_evaluation(folder, dataset.name, figures, models[0].gallery)
 
-    for note in figures["notes"]:
-        options.tell(f"note: {note}")
+    options.tell_notes(figures["notes"])
     lines = [
         f"{name:32}" + "".join(f"{c:>14}" for c in cells)
         for name, *cells in evaluation_report.table(figures)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from weed_perception.cli import learning, options
+from weed_perception.cli import options
 from weed_perception.errors import InputError
 
 
@@ -48,6 +48,6 @@ def label(
         for name, rgb in frames.named(names):
             write_draft(folder, name, rgb, segmenter.segment(rgb).source_mask(), masks)
     few = [f"only {len(names)} frames are usable and new"] * (len(names) < count)
-    learning.tell_notes(frames.notes + few)
+    options.tell_notes(frames.notes + few)
     summary = f"{out}: model-labelled drafts to correct, best first: {', '.join(names)}"
     print(as_json({"frames": names, "notes": frames.notes + few}) if json else summary)

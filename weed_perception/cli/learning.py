@@ -44,11 +44,6 @@ def check_place(out: Path, force: bool) -> None:
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
 
 
-def tell_notes(notes: list[str]) -> None:
-    for note in notes:
-        options.tell(f"note: {note}")
-
-
 def run_job(job: "Job", method: "Method", out: Path, force: bool, json: bool) -> None:
     from weed_perception.learning.training import train
 
@@ -71,7 +66,7 @@ def deliver(model: "Model", out: Path, force: bool, json: bool) -> None:
         model.write(path)
     card, risk = model.card, model.card.crop_risk
     if risk and (objection := model_objection(card.crop, risk.pixels, Safety())):
-        tell_notes([f"the sprayer will not arm: {objection}"])
+        options.tell_notes([f"the sprayer will not arm: {objection}"])
     measure = f"{risk.pixels:.2%} ({risk.light})" if risk else "unmeasured"
     facts = [
         f"crop {card.crop}",

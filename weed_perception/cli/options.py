@@ -29,6 +29,11 @@ def tell(text: str) -> None:
     print(text, file=sys.stderr)
 
 
+def tell_notes(notes: list[str]) -> None:
+    for note in notes:
+        tell(f"note: {note}")
+
+
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[float, float], None]]:
     """A bar on a terminal; in a log, a line at each tenth once the job has proved slow."""

@@ -83,8 +83,7 @@ def run(
     if len(work) == 1 and not scheduler:
         with progress("frames") as report:
             summary = replay(next(iter(work.values())), out, request, force, report)
-        for note in summary["notes"]:
-            tell(f"note: {note}")
+        options.tell_notes(summary["notes"])
         for frame in summary["unreadable"][:10]:
             tell(f"skipped {frame['name']}: {frame['cause']}")
         print(as_json(summary)) if json else describe_drive(summary, out)

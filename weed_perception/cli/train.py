@@ -89,7 +89,7 @@ def segmenter(
     start = Model.read(named_model(base if base and not fresh else FALLOW))
     material = Material(crop, credit) if fresh else Material(crop, credit, seen=start.seen)
     gather(material, datasets, val, classes)
-    learning.tell_notes(material.notes + risk.advice(crop, material.val))
+    options.tell_notes(material.notes + risk.advice(crop, material.val))
 
     from weed_perception.learning import training  # slow, so it follows the checks
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -96,7 +96,7 @@ def train(
     except (OSError, RuntimeError) as error:
         raise InputError(f"cannot fetch {BACKBONE} from huggingface.co: {error}") from None
     course, card = method(job, net)
-    budget = replace(job.budget)
+    budget = job.budget
     options = card, job.base.card, job.seed, method.__name__, budget.seconds, budget.steps
     digest = hashlib.sha256(f"{job.material.digest()}{options}".encode()).hexdigest()
     fit(net, course, Session(budget, job.seed, progress, Checkpoint(checkpoint, digest, force)))

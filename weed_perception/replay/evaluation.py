@@ -13,7 +13,7 @@ from weed_perception.formats.labels.dataset import labels_for, read_dataset, rea
 from weed_perception.formats.labels.names import ClassMap
 from weed_perception.formats.labels.shapes import Labels
 from weed_perception.observer import Observer
-from weed_perception.replay.recording import Picture, Recording
+from weed_perception.replay.recording import Recording
 from weed_perception.scoring.boxes import BoxScore
 from weed_perception.scoring.gallery import Gallery
 from weed_perception.scoring.masks import MaskScore, share
@@ -56,8 +56,7 @@ def recording_cases(recording: Recording, folder: Path, classes: ClassMap) -> Ca
     entries = read_frame_labels(folder, classes)
 
     def cases() -> Iterator[Case]:
-        pictures = (event for _, event in recording.events() if isinstance(event, Picture))
-        for index, picture in enumerate(pictures):
+        for index, picture in enumerate(recording.pictures()):
             if entry := entries.pop(index, None):
                 rgb = picture.pixels()
                 yield Case(picture.name, rgb, labels_for(entry, rgb), picture.camera)

@@ -33,9 +33,8 @@ class Frames:
         # Frames need no odometry, and a speed spares the choice between its topics.
         request = Request(None, FALLOW, None, self.topics, speed=1 if is_bag(self.path) else None)
         with request.open([self.path]) as recording:
-            for _, event in recording.events():
-                if isinstance(event, Picture):
-                    yield event, recording.frames
+            for picture in recording.pictures():
+                yield picture, recording.frames
 
     def named(self, names: Container[str]) -> Iterator[tuple[str, Array]]:
         return ((p.name, p.pixels()) for p, _ in self._pictures() if p.name in names)

@@ -55,6 +55,9 @@ class Recording:
         """Each event, with the time on the input's clock at which it arrived."""
         raise NotImplementedError
 
+    def pictures(self) -> Iterator[Picture]:
+        return (event for _, event in self.events() if isinstance(event, Picture))
+
     def close(self) -> None:
         pass
 
