@@ -2,10 +2,9 @@
 
 from launch import LaunchDescription
 from weed_perception.nodes.graph import NodeSpec, robot_nodes
-from weed_perception.nodes.launching import SEGMENTER_ARGUMENTS, description, optional_path
-from weed_perception.settings import load_settings
+from weed_perception.nodes.launching import MODEL_ARGUMENTS, described, description, optional_path
 
-ARGUMENTS = SEGMENTER_ARGUMENTS | {
+ARGUMENTS = MODEL_ARGUMENTS | {
     "namespace": "A namespace for every node and topic.",
     "image_topic": "The camera's image topic, raw or /compressed; camera_info is taken beside it.",
     "use_sim_time": "true to follow /clock.",
@@ -14,15 +13,9 @@ ARGUMENTS = SEGMENTER_ARGUMENTS | {
 
 
 def nodes(
-    crop: str,
-    model: str,
-    config: str,
-    namespace: str,
-    image_topic: str,
-    use_sim_time: str,
-    record: str,
+    namespace: str, image_topic: str, use_sim_time: str, record: str, **models: str
 ) -> list[NodeSpec]:
-    settings = load_settings(optional_path(config)).with_segmenter(crop, optional_path(model))
+    settings = described(**models)
     if use_sim_time:
         settings = settings.changed({"use_sim_time": use_sim_time})
     return robot_nodes(settings, namespace, image_topic, optional_path(record))

@@ -20,11 +20,10 @@ from launch_ros.substitutions import FindPackageShare
 from launch import LaunchContext, LaunchDescription
 from weed_perception.nodes.gazebo_drive import LAUNCH_NAMESPACE, gazebo_nodes
 from weed_perception.nodes.graph import NodeSpec
-from weed_perception.nodes.launching import SEGMENTER_ARGUMENTS, description, optional_path
-from weed_perception.settings import load_settings
+from weed_perception.nodes.launching import MODEL_ARGUMENTS, described, description, optional_path
 from weed_perception.simulation.description import for_simulation
 
-ARGUMENTS = SEGMENTER_ARGUMENTS | {
+ARGUMENTS = MODEL_ARGUMENTS | {
     "gui": "true to open Gazebo's window.",
     "rviz": "true to open RViz.",
     "seed": "Draws the field (default 0).",
@@ -44,8 +43,8 @@ else:
     LOCALHOST = "ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"
 
 
-def nodes(crop: str, model: str, config: str, record: str, **_: str) -> list[NodeSpec]:
-    settings = load_settings(optional_path(config)).with_segmenter(crop, optional_path(model))
+def nodes(record: str, **models: str) -> list[NodeSpec]:
+    settings = described(**models)
     return gazebo_nodes(for_simulation(settings), LAUNCH_NAMESPACE, optional_path(record))
 
 
@@ -61,7 +60,8 @@ def programs(context: LaunchContext) -> list[ExecuteProcess]:
     given["out"] = given["out"] or "out/sim"
     for name in ("model", "config", "photos", "record", "export", "out"):
         command += [f"--{name}={Path(given[name]).expanduser().absolute()}"] * bool(given[name])
-    for name in ("crop", "seed", "speed", "length", "classes"):
+    given["detector"] = described(**given).detector or ""
+    for name in ("crop", "detector", "seed", "speed", "length", "classes"):
         command += [f"--{name}={given[name]}"] * bool(given[name])
     # Started in a checkout, Python would find the source tree, which has no messages.
     bridge = ExecuteProcess(

@@ -13,9 +13,9 @@ from weed_perception.spraying.planner import REPLAN_S, Planner
 from weed_perception.spraying.schedule import VALID_S, Schedule
 from weed_perception.spraying.status import Status
 from weed_perception.spraying.valves import Valves, ValveState
-from weed_perception.vision.detection import Plant, find_plants
+from weed_perception.vision.detection import find_plants
 from weed_perception.vision.fractal import Fractal, measure_fractals
-from weed_perception.vision.observation import Observation
+from weed_perception.vision.observation import Observation, Plant
 
 
 class Sprayer:

@@ -21,7 +21,8 @@ Angle = Annotated[float, Field(ge=-2 * math.pi - 0.01, le=2 * math.pi + 0.01)]
 Delay = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-Topic = Annotated[str, Field(pattern=r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$")]
+TOPIC_PATTERN = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
+Topic = Annotated[str, Field(pattern=TOPIC_PATTERN)]
 Flow = Annotated[float, Field(ge=0, le=100)]
 
 
@@ -280,11 +281,26 @@ class Inference(Section):
         return slice(math.floor(self.band[0] * rows), math.ceil(self.band[1] * rows))
 
 
+class Advice(Section):
+    products: Path | None = None
+    """The table of products that may be used. With it, the advisor node runs."""
+    server: str | None = Field(None, pattern=r"^https?://[^/\s]+\S*$")
+    """An OpenAI-compatible server, such as `http://127.0.0.1:8080`. Without it, nothing is sent."""
+    model: str = "llama3.2"
+    """The language model's name on that server."""
+    timeout: float = Field(60.0, ge=0.1, le=600)
+    """The longest wait for its answer."""
+
+
 class Settings(Section):
     crop: str | None = None
     """The crop to protect, which picks the shipped model. `fallow` sprays every plant."""
     model: Path | None = None
     """A model file to use in place of the shipped one."""
+    detector: str | None = None
+    """A shipped detector or a file, for the boxes. With no segmenter, they guide the spray too."""
+    species: str | None = None
+    """A shipped species model or a file. With it, the species node runs."""
     cameras: list[Name] = Field(["camera"], min_length=1, max_length=MAX_CAMERAS)
     """Camera names. Each is the prefix of that camera's topics."""
     mounts: dict[Name, Mount] = {"camera": Mount(xyz=(0.5, 0, 0.5), rpy=(0, 1.5708, 0))}
@@ -305,6 +321,7 @@ class Settings(Section):
     controls: Controls = Controls()
     as_applied: AsApplied = AsApplied()
     inference: Inference = Inference()
+    advice: Advice = Advice()
     use_sim_time: bool = False
     """Follow `/clock`."""
 
@@ -414,6 +431,24 @@ class Settings(Section):
             return self
         return self.changed({"crop": crop or self.crop, "model": model and model.absolute()})
 
+    def detector_alone(self) -> "Settings":
+        """For the detector that stands beside a segmenter."""
+        return self.model_copy(update={"crop": None, "model": None})
+
+    def with_named(self, **models: str | None) -> "Settings":
+        """Apply a user's choice of `detector` or `species`: a shipped model's name, or a file."""
+        chosen = {key: _name_or_file(name, Path()) for key, name in models.items() if name}
+        return self.changed(chosen) if chosen else self
+
+
+def is_name(text: str) -> bool:
+    return not {".", "/"} & set(text)
+
+
+def _name_or_file(text: str, folder: Path) -> str:
+    path = folder.absolute() / Path(text).expanduser()
+    return text if is_name(text) and not path.is_file() else str(path)
+
 
 def crop_name(text: str) -> str:
     return "_".join(text.lower().replace("-", " ").split())
@@ -488,7 +523,11 @@ def load_settings(path: Path | None) -> Settings:
     for name, value in pairs:
         if name in values:
             raise InputError(f"{path}: {name}: is set twice")
-        names_file = f"{name}.".startswith(("model.", "intrinsics.", "as_applied.folder."))
+        names_file = f"{name}.".startswith(
+            ("model.", "intrinsics.", "as_applied.folder.", "advice.products.")
+        )
         is_path = names_file and isinstance(value, str) and value
         values[name] = path.absolute().parent / Path(value).expanduser() if is_path else value
+        if name in ("detector", "species") and isinstance(value, str):
+            values[name] = value and _name_or_file(value, path.parent)
     return from_parameters(values | {"model": values.get("model") or None}, path)

@@ -5,7 +5,7 @@ from weed_perception.formats.labels.shapes import Box
 from weed_perception.scoring.boxes import BoxScore
 from weed_perception.scoring.comparison import compare_paired
 from weed_perception.scoring.masks import MaskScore
-from weed_perception.vision.detection import Plant
+from weed_perception.vision.observation import Plant
 
 
 def test_mask_figures_follow_the_paper_s_equations():

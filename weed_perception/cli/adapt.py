@@ -96,6 +96,7 @@ def adapt(
     elif dataset:
         raise InputError(f"{dataset}: has no train split")
     material.look_for_duplicates([photo for photo in found if photo.split == "test"])
+    material.add_val([photo for photo in found if photo.split == "val" and not check])
     if check:
         checks = photos_in(check, ClassMap(classes, name), material.notes)
         material.add_val([photo for photo in checks if photo.split != "test"])
@@ -108,16 +109,14 @@ def adapt(
         return
 
     from weed_perception.learning import adaptation, paper_adaptation  # slow, so after the checks
-    from weed_perception.learning.training import Job
+    from weed_perception.learning.training import Job, train
 
     teach, default = {
         Method.self_training: (adaptation.self_training, Budget(_SECONDS, adaptation.STEPS)),
         Method.plain: (adaptation.plain, Budget(_SECONDS, adaptation.STEPS)),
         Method.paper: (paper_adaptation.paper, Budget(steps=paper_adaptation.STEPS)),
     }[method]
-    budget, m_per_px = (
-        learning.budget(minutes, steps, default),
-        mm_per_pixel and mm_per_pixel / 1000,
-    )
-    job = Job(material, start, budget, None, input_size, m_per_px, seed)
-    learning.run_job(job, teach, out, force, json)
+    job = Job(material, start, None, input_size, mm_per_pixel and mm_per_pixel / 1000)
+    with learning.session(out, learning.budget(minutes, steps, default), seed, force) as session:
+        if model := train(job, teach, session):
+            learning.deliver(model, out, force, json)

@@ -16,6 +16,7 @@ def doctor(
     config: options.Config = None,
     crop: options.Crop = None,
     model: options.Model = None,
+    detector: options.Detector = None,
     live: Annotated[bool, Option("--live", help="Also listen to the running robot.")] = False,
     namespace: Annotated[str, Option(help="As given to the launch file.")] = "",
     image_topic: Annotated[str, Option(help="As given to the launch file.")] = "",
@@ -28,14 +29,14 @@ def doctor(
     """
     from weed_perception.doctor.checkup import checkup
     from weed_perception.formats.results import as_json
-    from weed_perception.settings import Settings, load_settings
+    from weed_perception.settings import TOPIC_PATTERN, Settings, load_settings
 
     for name in filter(None, (namespace.strip("/"), image_topic)):
-        if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        if not re.fullmatch(TOPIC_PATTERN, name):
             raise InputError(f"'{name}' is not a ROS name")
 
     def describe() -> Settings:
-        return (load_settings(config) if config else Settings()).with_segmenter(crop, model)
+        return load_settings(config).with_segmenter(crop, model).with_named(detector=detector)
 
     def listen(settings: Settings) -> "Survey":
         from weed_perception.nodes import surveyor

@@ -10,15 +10,56 @@ from weed_perception.cli import options
 from weed_perception.errors import InputError
 
 
+def _has_field_labels(dataset: Path) -> bool:
+    """Whether this is anything but folders of species, some of which the shipped model knows."""
+    from weed_perception.classes import species_key
+    from weed_perception.species.identifier import Identifier
+
+    folders = {species_key(path.name) for depth in ("*/", "*/*/") for path in dataset.glob(depth)}
+    return not folders & set(map(species_key, Identifier().card.species))
+
+
+def _evaluate_species(
+    dataset: Path, model: str | None, split: str | None, out: Path | None, force: bool, json: bool
+) -> None:
+    from weed_perception.formats.results import as_json, result_folder
+    from weed_perception.replay.species_evaluation import evaluate_species
+    from weed_perception.scoring.page import number, write_page
+    from weed_perception.scoring.training_report import Section
+    from weed_perception.species.identifier import Identifier
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(result_folder(out, force)) if out else None
+        with options.progress("pictures") as report:
+            figures, score = evaluate_species(Identifier(model), dataset, split, report)
+        rows = [
+            [k.replace("_", " "), number(v)] for k, v in figures.items() if isinstance(v, float)
+        ]
+        if folder:
+            sections = [Section("Figures", rows=[["Figure", "Value"], *rows])]
+            sections += score.confusion_sections() if score else []
+            page = {
+                "name": f"Evaluation: {dataset.name}",
+                "notes": figures["notes"],
+                "sections": sections,
+            }
+            (folder / "summary.json").write_text(as_json(figures))
+            write_page(folder / "report.html", "sections.html", page)
+    options.tell_notes(figures["notes"])
+    print(as_json(figures) if json else "\n".join(f"{name:32}{cell:>14}" for name, cell in rows))
+
+
 def evaluate(
     dataset: Annotated[
         Path, Argument(help="Labelled photographs, or a bag or video with --labels.")
     ],
     crop: options.Crop = None,
     model: options.Model = None,
+    detector: options.Detector = None,
+    species: options.Species = None,
     config: options.Config = None,
     against: Annotated[
-        str | None, Option(help="A second model, or shipped crop, to compare.")
+        str | None, Option(help="A second model of the same kind to compare.")
     ] = None,
     classes: options.Classes = "",
     split: Annotated[
@@ -32,7 +73,12 @@ def evaluate(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Score a segmenter against labels."""
+    """Score a segmenter, a detector or a species model against labels."""
+    model, detector, species = options.sorted_by_task(model, detector, species)
+    if species or not (crop or model or detector or config or labels or _has_field_labels(dataset)):
+        _evaluate_species(dataset, species, split, out, force, json)
+        return
+
     from weed_perception.formats.bags import is_bag
     from weed_perception.formats.labels.names import ClassMap
     from weed_perception.formats.model_file import shipped_crops
@@ -48,17 +94,24 @@ def evaluate(
         )
     # Scoring needs no odometry, and a speed spares the choice between its topics.
     request = Request(
-        load_settings(config) if config else None, crop, model, tuple(topic or ()), speed=1
+        load_settings(config) if config else None,
+        crop,
+        model,
+        tuple(topic or ()),
+        speed=1,
+        detector=detector,
     )
     with ExitStack() as stack:
         recording = stack.enter_context(request.open([dataset])) if labels else None
         settings = recording.settings if recording else request.resolved()
         models = [evaluation.Evaluation(settings, recording)]
-        if against:
+        if against and models[0].observer.model.task == "detector":
+            models.append(evaluation.Evaluation(settings.with_named(detector=against), recording))
+        elif against:
             choice = (against, None) if against in shipped_crops() else (None, against)
             other = settings.changed(dict(zip(("crop", "model"), choice, strict=True)))
             models.append(evaluation.Evaluation(other, recording))
-        class_map = ClassMap(classes, models[0].observer.segmenter.card.crop)
+        class_map = ClassMap(classes, models[0].observer.model.card.crop)
         if recording and labels:
             cases = evaluation.recording_cases(recording, labels, class_map)
         else:

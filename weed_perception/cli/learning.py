@@ -1,6 +1,8 @@
 """Options and steps that `train` and `adapt` share."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,8 +14,11 @@ from weed_perception.errors import InputError
 
 if TYPE_CHECKING:
     from weed_perception.learning.budget import Budget
+    from weed_perception.learning.fitting import Session
     from weed_perception.learning.model import Model
-    from weed_perception.learning.training import Job, Method
+    from weed_perception.scoring.training_report import TrainingPage
+
+IMAGENET = "imagenet"
 
 Minutes = Annotated[float | None, Option(min=0.01, max=10_000, help="The longest time to train.")]
 Steps = Annotated[int | None, Option(min=1, help="Train this many steps, which a seed repeats.")]
@@ -25,6 +30,10 @@ InputSize = Annotated[
     int | None,
     Option(min=192, max=2048, help="The network's long side; by default, to suit the plants."),
 ]
+CropName = Annotated[
+    str | None, Option("--crop", help="The crop's name; by default, the data set's folder's.")
+]
+Val = Annotated[Path | None, Option(help="Photographs that set the threshold and crop risk.")]
 Credit = Annotated[str, Option(help="Who made the data, and its terms, for the model's card.")]
 
 
@@ -34,27 +43,51 @@ def budget(minutes: float | None, steps: int | None, default: "Budget") -> "Budg
     return type(default)(60 * minutes if minutes else math.inf, steps)
 
 
-def check_place(out: Path, force: bool) -> None:
-    """Fail now, not after training, if the model could not be written."""
-    from weed_perception.formats.results import refuse_to_replace
+def named_crop(crop: str | None, datasets: list[Path]) -> str:
+    from weed_perception.settings import crop_name
 
-    if out.is_dir():
-        raise InputError(f"{out}: is a folder, not a file")
-    refuse_to_replace(out, force)
+    place = datasets[0].resolve()
+    names = (p.name for p in (place, *place.parents) if p.name.lower() not in ("train", "images"))
+    if not (name := crop_name(crop or (next(names) if len(datasets) == 1 else ""))):
+        raise InputError("--crop: name the crop")
+    return name
+
+
+def _report_of(out: Path) -> Path:
+    return out.with_suffix(".report.html")
+
+
+def check_place(out: Path, force: bool, with_report: bool = False) -> None:
+    """Fail now, not after training, if the model could not be written."""
+    from weed_perception.formats.results import check_file
+
+    for path in (out, _report_of(out)) if with_report else (out,):
+        check_file(path, force)
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
 
 
-def run_job(job: "Job", method: "Method", out: Path, force: bool, json: bool) -> None:
-    from weed_perception.learning.training import train
+@contextmanager
+def session(out: Path, budget: "Budget", seed: int, force: bool) -> Iterator["Session"]:
+    """Training with progress and a checkpoint, which goes once the block has delivered."""
+    from weed_perception.learning.checkpoint import Checkpoint
+    from weed_perception.learning.fitting import Session, rank
 
-    checkpoint = out.with_name(f"{out.name}.checkpoint")
-    if checkpoint.exists():
-        options.tell(f"found {checkpoint}")
-    with options.progress("training") as report:
-        model = train(job, method, checkpoint, force, lambda done: report(done, 1))
-    if model:
-        deliver(model, out, force, json)
-        checkpoint.unlink(missing_ok=True)
+    path = out.with_name(f"{out.name}.checkpoint")
+    if path.exists():
+        options.tell(f"found {path}")
+    with options.progress("training") as show:
+        yield Session(budget, seed, lambda done: show(done, 1), Checkpoint(path, force=force))
+    if not rank():
+        path.unlink(missing_ok=True)
+
+
+def report(out: Path, page: "TrainingPage") -> None:
+    from weed_perception.formats.results import result_file
+    from weed_perception.scoring.page import write_page
+
+    with result_file(_report_of(out), force=True) as path:
+        write_page(path, "sections.html", vars(page))
+    options.tell(f"report {_report_of(out)}")
 
 
 def deliver(model: "Model", out: Path, force: bool, json: bool) -> None:

@@ -14,10 +14,13 @@ from weed_perception.cli import (
     doctor,
     evaluate,
     explain,
+    identify,
     label,
     run,
     simulate,
     train,
+    train_detector,
+    train_species,
 )
 from weed_perception.cli.options import tell
 from weed_perception.errors import InputError
@@ -33,10 +36,13 @@ app.command()(run.run)
 app.command()(applied.applied)
 app.command()(evaluate.evaluate)
 app.command()(simulate.simulate)
+train.app.command()(train_detector.detector)
+train.app.command()(train_species.species)
 app.add_typer(train.app, name="train")
 app.command()(label.label)
 app.command()(adapt.adapt)
 app.command()(explain.explain)
+app.command()(identify.identify)
 app.command()(train.export)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(doctor.doctor)
@@ -47,7 +53,8 @@ _UsageError: Any = typer.BadParameter.__base__
 _NEEDS = {
     "rclpy": "ROS 2: run `make setup`, or source a workspace",
     **dict.fromkeys(
-        ("torch", "timm", "onnx", "skimage"), "the training libraries: pip install '.[train]'"
+        ("torch", "timm", "onnx", "skimage", "diffusers", "sklearn", "imblearn", "shap"),
+        "the training libraries: pip install '.[train]'",
     ),
 }
 

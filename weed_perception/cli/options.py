@@ -11,6 +11,14 @@ from typer import Option
 
 Crop = Annotated[str | None, Option(help="The crop to protect, which picks the shipped model.")]
 Model = Annotated[Path | None, Option(help="A model file, in place of the shipped one.")]
+Detector = Annotated[
+    str | None, Option(help="A shipped detector or a file, for boxes; alone, for the spray too.")
+]
+Species = Annotated[str | None, Option(help="A shipped species model or a file.")]
+SpeciesModel = Annotated[
+    str | None,
+    Option("--species", "--model", help="A shipped species model or a file [seedlings]."),
+]
 Config = Annotated[Path | None, Option(help="The robot description.")]
 Out = Annotated[Path, Option(help="The folder for the results.")]
 OutFile = Annotated[Path, Option(help="The model file to write.")]
@@ -23,6 +31,23 @@ Classes = Annotated[
 Topics = Annotated[
     list[str] | None, Option("--topic", help="A bag's image topic; one for each camera.")
 ]
+
+
+def sorted_by_task(
+    model: Path | None, detector: str | None = None, species: str | None = None
+) -> tuple[Path | None, str | None, str | None]:
+    """Let --model name a file of any kind."""
+    from weed_perception.formats.model_file import shipped, task_of
+
+    if model is None:
+        return model, detector, species
+    named = (task for task in ("detector", "species") if str(model) in shipped(task))
+    match next(named, None) or task_of(model):
+        case "detector" if not detector:
+            return None, str(model), species
+        case "species" if not species:
+            return None, detector, str(model)
+    return model, detector, species
 
 
 def tell(text: str) -> None:
@@ -41,7 +66,12 @@ def progress(description: str) -> Iterator[Callable[[float, float], None]]:
         from rich.console import Console
         from rich.progress import Progress
 
-        with Progress(console=Console(stderr=True), transient=True, refresh_per_second=2) as bar:
+        with Progress(
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=2,
+        ) as bar:
             task = bar.add_task(description)
             yield lambda done, total: bar.update(task, completed=done, total=total or None)
         return

@@ -45,6 +45,7 @@ def run(
     out: options.Out,
     crop: options.Crop = None,
     model: options.Model = None,
+    detector: options.Detector = None,
     config: options.Config = None,
     topic: options.Topics = None,
     info_topic: Annotated[str | None, Option(help="A bag's camera info topic.")] = None,
@@ -65,8 +66,9 @@ def run(
     from weed_perception.replay import batch
     from weed_perception.replay.request import Request
     from weed_perception.replay.run import run as replay
-    from weed_perception.settings import load_settings
+    from weed_perception.settings import Settings, load_settings
 
+    model, detector, _ = options.sorted_by_task(model, detector, "any")
     request = Request(
         settings=load_settings(config) if config else None,
         crop=crop,
@@ -78,6 +80,7 @@ def run(
         latency=latency,
         write_mcap=mcap,
         write_video=video,
+        detector=Settings().with_named(detector=detector).detector,
     )
     work = batch.split_inputs(inputs)
     if len(work) == 1 and not scheduler:

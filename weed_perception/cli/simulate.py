@@ -15,6 +15,7 @@ def simulate(
     photos: Annotated[Path | None, Option(help="Labelled photographs to lay end to end.")] = None,
     crop: options.Crop = None,
     model: options.Model = None,
+    detector: options.Detector = None,
     config: options.Config = None,
     classes: options.Classes = "",
     speed: Annotated[float, Option(help="Metres a second.")] = 1.0,
@@ -45,7 +46,8 @@ def simulate(
     from weed_perception.simulation.gazebo.conditions import GazeboConditions
     from weed_perception.simulation.scenario import Scenario
 
-    settings = for_simulation(load_settings(config).with_segmenter(crop, model))
+    settings = load_settings(config).with_segmenter(crop, model).with_named(detector=detector)
+    settings = for_simulation(settings)
     if not all("=" in pair for pair in condition or []):
         raise InputError("--condition: needs NAME=VALUE")
     given = {"speed": speed, **dict(pair.split("=", 1) for pair in condition or [])}

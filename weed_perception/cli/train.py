@@ -11,8 +11,6 @@ from weed_perception.errors import InputError
 
 app = Typer(help="Make a model file from labelled data.", rich_markup_mode=None)
 
-_IMAGENET = "imagenet"
-
 
 class Network(str, Enum):
     compact = "compact"
@@ -32,17 +30,13 @@ def segmenter(
         list[Path], Argument(help="Labelled photographs. A test split never shapes the model.")
     ],
     out: options.OutFile,
-    crop: Annotated[
-        str | None, Option(help="The crop's name; by default, the data set's folder's.")
-    ] = None,
-    val: Annotated[
-        Path | None, Option(help="Photographs that set the threshold and crop risk.")
-    ] = None,
+    crop: learning.CropName = None,
+    val: learning.Val = None,
     minutes: learning.Minutes = None,
     steps: learning.Steps = None,
     base: Annotated[
         str | None,
-        Option(help=f"A shipped crop or model file to start from, or '{_IMAGENET}'."),
+        Option(help=f"A shipped crop or model file to start from, or '{learning.IMAGENET}'."),
     ] = None,
     network: Network = Network.compact,
     width: Annotated[
@@ -64,9 +58,8 @@ def segmenter(
     from weed_perception.classes import FALLOW
     from weed_perception.formats.model_file import Architecture, named_model
     from weed_perception.learning.material import Material, gather
-    from weed_perception.settings import crop_name
 
-    fresh = Architecture(network="compact") if base == _IMAGENET else None
+    fresh = Architecture(network="compact") if base == learning.IMAGENET else None
     if network != Network.compact:
         if base:
             raise InputError(
@@ -76,10 +69,7 @@ def segmenter(
         fresh = Architecture(network=network.value, width=width or 64, blocks=tuple(blocks))
     elif width or without:
         raise InputError("--width and --without: go with --network ahff or unet")
-    place = datasets[0].resolve()
-    names = (p.name for p in (place, *place.parents) if p.name.lower() not in ("train", "images"))
-    if not (crop := crop_name(crop or (next(names) if len(datasets) == 1 else ""))):
-        raise InputError("--crop: name the crop")
+    crop = learning.named_crop(crop, datasets)
     learning.check_place(out, force)
 
     from weed_perception.learning import risk
@@ -93,32 +83,34 @@ def segmenter(
 
     from weed_perception.learning import training  # slow, so it follows the checks
 
+    m_per_px = mm_per_pixel and mm_per_pixel / 1000
     job = training.Job(
-        material,
-        start,
-        learning.budget(minutes, steps, Budget(seconds=600)),
-        fresh,
-        input_size,
-        mm_per_pixel and mm_per_pixel / 1000,
-        seed,
-        with_drawn=training.serves_the_simulation(crop),
+        material, start, fresh, input_size, m_per_px, training.serves_the_simulation(crop)
     )
-    learning.run_job(job, training.supervised, out, force, json)
+    budget = learning.budget(minutes, steps, Budget(seconds=600))
+    with learning.session(out, budget, seed, force) as session:
+        if model := training.train(job, training.supervised, session):
+            learning.deliver(model, out, force, json)
 
 
 def export(
     out: options.OutFile,
     crop: options.Crop = None,
     model: options.Model = None,
+    detector: options.Detector = None,
     force: options.Force = False,
 ) -> None:
     """Write a model in floating point, for GPUs: TensorRT does not take its int8."""
-    from weed_perception.formats.model_file import model_path
+    from weed_perception.formats.model_file import model_path, named_model
     from weed_perception.formats.results import result_file
     from weed_perception.learning.export import in_float
     from weed_perception.learning.model import Model
     from weed_perception.settings import Settings
 
+    if detector:
+        source = Model.read(named_model(detector, "detector"), ("detector",))
+    else:
+        source = Model.read(model_path(Settings().with_segmenter(crop, model)))
     with result_file(out, force) as path:
-        in_float(Model.read(model_path(Settings().with_segmenter(crop, model)))).write(path)
+        in_float(source).write(path)
     print(out)

@@ -6,10 +6,10 @@ from weed_perception.doctor import machine, survey
 from weed_perception.doctor.finding import Finding
 from weed_perception.doctor.installation import installation
 from weed_perception.errors import InputError
+from weed_perception.observer import Observer
 from weed_perception.settings import Settings
 from weed_perception.spraying.camera import Cameras
 from weed_perception.spraying.planner import Planner
-from weed_perception.vision.segmenter import Segmenter
 
 _ASSUMED_FPS, _ASSUMED_TRANSPORT_S = 30, 0.03
 _LIVE_NEEDS = "ROS 2", "messages", "tf"
@@ -29,10 +29,10 @@ def checkup(
     yield from installed
     sizes = len(settings.cameras), settings.boom.nozzles, settings.boom.width
     yield Finding("description", "ok", "cameras {}, nozzles {}, boom {:.2f} m".format(*sizes))
-    segmenter = None
+    observer = None
     try:
-        segmenter = Segmenter(settings)
-        yield machine.model(segmenter, settings)
+        observer = Observer(settings, cameras)
+        yield machine.model(observer.model, settings)
     except InputError as error:
         remedy = "name a shipped crop or a whole model file; `adapt` makes one for another crop"
         yield Finding("model", "fail", str(error), remedy)
@@ -44,15 +44,13 @@ def checkup(
         yield Finding("cameras", "warn", detail, "start the cameras, and add --live")
     else:
         yield machine.coverage(settings, cameras)
-        if segmenter:
-            yield from _estimated_speed(settings, cameras, segmenter)
+        if observer:
+            yield from _estimated_speed(settings, cameras, observer)
 
 
-def _estimated_speed(
-    settings: Settings, cameras: Cameras, segmenter: Segmenter
-) -> Iterator[Finding]:
+def _estimated_speed(settings: Settings, cameras: Cameras, observer: Observer) -> Iterator[Finding]:
     try:
-        busy = sum(machine.frame_seconds(segmenter, cameras, name) for name in settings.cameras)
+        busy = sum(machine.frame_seconds(observer, cameras, name) for name in settings.cameras)
     except InputError as error:
         yield Finding("model", "fail", str(error), "lower the camera, or narrow its view")
         return

@@ -6,28 +6,29 @@ from collections.abc import Mapping
 import numpy as np
 
 from weed_perception.doctor.finding import Finding, judged
+from weed_perception.observer import Observer
 from weed_perception.settings import Settings
 from weed_perception.spraying.camera import Cameras
 from weed_perception.spraying.coverage import in_words
 from weed_perception.spraying.interlocks import model_objection
 from weed_perception.spraying.planner import Planner
+from weed_perception.vision.field_model import FieldModel
 from weed_perception.vision.observation import Observation
-from weed_perception.vision.segmenter import Segmenter
 
 
-def model(segmenter: Segmenter, settings: Settings) -> Finding:
-    objection = model_objection(segmenter.crop, segmenter.crop_risk, settings.safety)
-    risk = "no crop risk" if segmenter.crop_risk is None else f"crop risk {segmenter.crop_risk:.1%}"
-    return judged("model", f"{segmenter.crop}, {risk}", not objection, objection)
+def model(opened: FieldModel, settings: Settings) -> Finding:
+    objection = model_objection(opened.crop, opened.crop_risk, settings.safety)
+    risk = "no crop risk" if opened.crop_risk is None else f"crop risk {opened.crop_risk:.1%}"
+    return judged("model", f"{opened.crop}, {risk}", not objection, objection)
 
 
-def frame_seconds(segmenter: Segmenter, cameras: Cameras, camera: str) -> float:
+def frame_seconds(observer: Observer, cameras: Cameras, camera: str) -> float:
     """The network's time for this camera's frames, on this computer."""
     view = cameras.views[camera]
     frame, times = np.zeros((view.lens.height, view.lens.width, 3), np.uint8), []
     for _ in range(3):
         start = time.perf_counter()
-        segmenter.segment(frame, 0, view.m_per_px(view.lens.width))
+        observer.observe(camera, frame, 0)
         times.append(time.perf_counter() - start)
     return min(times)
 

@@ -4,27 +4,33 @@ import base64
 import hashlib
 import io
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from weed_perception.classes import Array
 from weed_perception.errors import InputError
-from weed_perception.settings import Settings, Share, validated
+from weed_perception.settings import Settings, Share, crop_name, is_name, validated
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "models"
 CARD_KEY, FAMILIAR_KEY, WEIGHTS_KEY, SEAL_KEY = "card", "familiar", "weights", "seal"
 SEEN_KEY = "seen"
+_FOLDERS = {"segmenter": "", "detector": "detectors", "species": "species"}
+_KINDS = {"segmenter": "segmenter", "detector": "detector", "species": "species model"}
 _SEAL_MARK = b"weed_perception sha256 "
 BLANK_SEAL = _SEAL_MARK + b"0" * 64
 
 
 class CropRisk(BaseModel):
-    """Crop called weed in the worst ordinary light, on photographs that shaped nothing."""
+    """Crop called weed in the worst ordinary light, on photographs that shaped nothing.
+
+    For a detector, both shares are that of the crop's boxes.
+    """
 
     pixels: Share
     plants: Share
@@ -47,7 +53,7 @@ class Architecture(BaseModel):
 
 class ModelCard(Architecture):
     format_version: int = FORMAT_VERSION
-    task: Literal["segmenter"] = "segmenter"
+    task: Literal["segmenter", "detector"] = "segmenter"
     classes: tuple[Literal["soil"], Literal["crop"], Literal["weed"]] = ("soil", "crop", "weed")
     crop: str
     input_size: tuple[int, int]
@@ -67,22 +73,47 @@ class ModelCard(Architecture):
     crop_risk: CropRisk | None = None
 
 
+def shipped(task: str = "segmenter") -> dict[str, Path]:
+    return {path.stem: path for path in sorted((SHIPPED / _FOLDERS[task]).glob("*.onnx"))}
+
+
 def shipped_crops() -> list[str]:
-    return sorted(path.stem for path in SHIPPED.glob("*.onnx"))
+    return [*shipped()]
+
+
+def named_model(name: str, task: str = "segmenter") -> Path:
+    """A shipped model, or else a file."""
+    known, path = shipped(task), Path(name)
+    if crop_name(name) not in known and is_name(name) and not path.exists():
+        raise InputError(f"{name}: is no file, and no shipped {_KINDS[task]}: {', '.join(known)}")
+    return known.get(crop_name(name), path)
 
 
 def model_path(settings: Settings) -> Path:
-    if settings.model:
-        return settings.model
-    if settings.crop in shipped_crops():
-        return SHIPPED / f"{settings.crop}.onnx"
+    if path := settings.model or shipped().get(settings.crop or ""):
+        return path
+    if settings.crop in shipped("detector"):
+        raise InputError(
+            f"crop: {settings.crop} has a shipped detector, but this needs a segmenter"
+        )
     cause = f"no model is shipped for '{settings.crop}'" if settings.crop else "no crop is named"
-    raise InputError(f"crop: {cause}; name one of {', '.join(shipped_crops())}, or give a model")
+    crops = ", ".join(sorted(shipped() | shipped("detector")))
+    raise InputError(f"crop: {cause}; name one of {crops}, or give a model")
 
 
-def named_model(name: str) -> Path:
-    """A shipped crop's model, or else a file."""
-    return SHIPPED / f"{name}.onnx" if name in shipped_crops() else Path(name)
+def _names_segmenter(settings: Settings) -> bool:
+    return bool(settings.model) or settings.crop in shipped()
+
+
+def detector_path(settings: Settings) -> Path | None:
+    """The one that is named, or else that of a crop for which no segmenter is shipped."""
+    if settings.detector:
+        return named_model(settings.detector, "detector")
+    return None if _names_segmenter(settings) else shipped("detector").get(settings.crop or "")
+
+
+def sprays_by_boxes(settings: Settings) -> bool:
+    return not _names_segmenter(settings) and detector_path(settings) is not None
 
 
 def sealed(content: bytes) -> bytes:
@@ -104,11 +135,28 @@ def read_sealed(path: Path) -> bytes:
     return content
 
 
-def parse_card(metadata: Mapping[str, str], path: Path) -> ModelCard:
+def task_of(path: Path) -> str:
+    """What a file is for, without the cost of loading it. Its card is JSON near its end."""
+    return re.findall(rb'"format_version":\d+,"task":"(\w+)"', read_sealed(path))[-1].decode()
+
+
+def card_fields(metadata: Mapping[str, str], path: Path, *tasks: str) -> dict[str, Any]:
     card = json.loads(metadata[CARD_KEY])
     if card["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path}: format {card['format_version']} needs a newer weed_perception")
-    return validated(ModelCard, card, path)
+    if card["task"] not in tasks:
+        found = _KINDS.get(card["task"], card["task"])
+        raise InputError(f"{path}: is a {found}, where a {_KINDS[tasks[0]]} is needed")
+    return card
+
+
+def parse_card(metadata: Mapping[str, str], path: Path, *tasks: str) -> ModelCard:
+    return validated(ModelCard, card_fields(metadata, path, *tasks), path)
+
+
+def seal_fields(card: BaseModel) -> dict[str, str]:
+    """Metadata for a graph whose bytes will go through `sealed`."""
+    return {CARD_KEY: card.model_dump_json(), SEAL_KEY: BLANK_SEAL.decode()}
 
 
 def pack_arrays(arrays: Mapping[str, Array]) -> str:

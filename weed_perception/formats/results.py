@@ -30,6 +30,12 @@ def refuse_to_replace(path: Path, force: bool) -> None:
         )
 
 
+def check_file(path: Path, force: bool) -> None:
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder, not a file")
+    refuse_to_replace(path, force)
+
+
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
@@ -69,9 +75,7 @@ def result_folder(folder: Path, force: bool) -> Iterator[Path]:
 @contextmanager
 def result_file(path: Path, force: bool) -> Iterator[Path]:
     """Yield a scratch path, which replaces `path` if the block succeeds."""
-    refuse_to_replace(path, force)
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder, not a file")
+    check_file(path, force)
     with _scratch(path.absolute().parent) as scratch:
         yield scratch / path.name
         (scratch / path.name).replace(path)

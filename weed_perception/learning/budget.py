@@ -48,5 +48,9 @@ class Budget:
         return 1 - 3 * (1 - self.spent / self.seconds)
 
     @property
+    def repeatable_steps(self) -> int | None:
+        return None if self.hurried else self.step
+
+    @property
     def done(self) -> float:
         return max(self._by_steps, self._by_clock)

@@ -16,7 +16,7 @@ class Checkpoint:
     """`job` is a digest of the data and options: another job's state is never resumed."""
 
     path: Path
-    job: str
+    job: str = ""
     force: bool = False
 
     def save(self, net: torch.nn.Module, optimiser: torch.optim.Optimizer, budget: Budget) -> None:

@@ -1,23 +1,11 @@
 """The network that the robot runs."""
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from weed_perception.learning.backbones import mobile_stages
 from weed_perception.learning.network import Answers, Network, dice, probabilities
-
-BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
-
-
-def backbone(pretrained: bool) -> tuple[nn.Sequential, nn.Module, nn.Module]:
-    """The ImageNet encoder's stages, which end at strides 4, 8 and 16. They take RGBA."""
-    net = timm.create_model(BACKBONE, pretrained=pretrained)
-    # ONNX Runtime's fast int8 convolution needs a multiple of four channels: this halves its time.
-    stem = nn.Conv2d(4, 32, 3, 2, 1, bias=False)
-    stem.weight.data = functional.pad(net.get_parameter("conv_stem.weight").data, (0,) * 5 + (1,))
-    stages = [net.get_submodule(name) for name in ("bn1", "blocks.0", "blocks.1", "blocks.2")]
-    return nn.Sequential(stem, *stages[:2]), stages[2], stages[3]
 
 
 def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
@@ -55,7 +43,7 @@ class CompactNet(Network):
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
-        self.to_4, self.to_8, self.to_16 = backbone(pretrained)
+        self.to_4, self.to_8, self.to_16, *_ = mobile_stages(pretrained)
         self.context = nn.Sequential(_Context(96, 2), _Context(96, 3))
         self.from_16 = nn.Sequential(_conv(96, 96, 3), _conv(96, 64, 1))
         self.from_8 = nn.Sequential(_conv(128, 64, 1), _conv(64, 64, 3), _conv(64, 32, 1))

@@ -1,6 +1,7 @@
 """The whole graph of a model file: colour transfer, network, decision and familiarity features."""
 
 from functools import partial
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -9,13 +10,14 @@ from torch.nn import functional
 from weed_perception.formats import model_file
 from weed_perception.formats.model_file import Architecture, ModelCard
 from weed_perception.learning.ahff import AhffNet
+from weed_perception.learning.backbones import mobile_stages
 from weed_perception.learning.colour import Reinhard
-from weed_perception.learning.compact import CompactNet, backbone
+from weed_perception.learning.compact import CompactNet
 from weed_perception.learning.model import Model
 from weed_perception.learning.network import Network, normalised
 
 
-class _Normalise(nn.Module):
+class Normalise(nn.Module):
     """A module, so that the exporter can find its nodes by name."""
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -66,27 +68,31 @@ def network(architecture: Architecture, imagenet: bool = False) -> Network:
     return AhffNet(architecture.width or AhffNet.PUBLISHED_WIDTH, architecture.blocks)
 
 
-class Deployed(nn.Module):
-    """Its `features` come from an ImageNet stem that training never touched: the segmenter's own
-    layers learn to ignore just the differences that mark another field."""
+class Described(nn.Module):
+    """A graph whose `features` come from an ImageNet stem that training never touched: a trained
+    network's own layers learn to ignore just the differences that mark another field."""
 
-    def __init__(self, model: Model) -> None:
+    outputs: ClassVar[tuple[str, ...]]
+    quantised: ClassVar[tuple[str, ...]]  # how the names of the nodes that run in int8 begin
+
+    def __init__(self) -> None:
         super().__init__()
-        self.net = network(model.card)
-        to_4, self.stem_8, _ = backbone(pretrained=False)
+        to_4, self.stem_8, *_ = mobile_stages(pretrained=False)
         self.stem_2, self.stem_4 = to_4[:2], to_4[2:]
-        self.normalise, self.describe = _Normalise(), _Describe()
-        self.use(self.net, model.card)
-        arrays = model_file.unpack_arrays(model.metadata[model_file.WEIGHTS_KEY])
-        # A file that is all float16 may hold infinite variances, which training would never mend.
-        stored = {name: torch.tensor(array).nan_to_num() for name, array in arrays.items()}
-        self.load_state_dict(self.state_dict() | stored)
-        self.eval()
+        self.normalise, self.describe = Normalise(), _Describe()
 
-    def use(self, net: Network, card: ModelCard) -> None:
-        """Put another network, and the card's colour transfer, behind the same stem."""
-        self.net, self.decide = net, _Decide(net.block)
-        self.recolour = Reinhard(card.colour) if card.colour and card.recolours else nn.Identity()
+    def load(self, model: Model, only: str = "") -> None:
+        """Take the model's weights whose names begin with `only`, where there is a place for them."""
+        arrays, own = (
+            model_file.unpack_arrays(model.metadata[model_file.WEIGHTS_KEY]),
+            self.state_dict(),
+        )
+        # A file that is all float16 may hold infinite variances, which training would never mend.
+        wanted = (name for name in arrays if name in own and name.startswith(only))
+        self.load_state_dict(
+            own | {name: torch.tensor(arrays[name]).nan_to_num() for name in wanted}
+        )
+        self.eval()
 
     def packed_weights(self) -> str:
         """Kernels in float16. Vectors stay in float32, since a variance can overflow float16."""
@@ -95,11 +101,28 @@ class Deployed(nn.Module):
             {k: (t.half() if t.ndim > 1 else t).numpy() for k, t in tensors}
         )
 
+    def features(self, thumbnail: Tensor) -> Tensor:
+        at_2 = self.stem_2(normalised(thumbnail.permute(0, 3, 1, 2)))
+        at_4 = self.stem_4(at_2)
+        return self.describe(at_2, at_4, self.stem_8(at_4))
+
+
+class Deployed(Described):
+    outputs, quantised = ("classes", "confidence", "features"), ("/net/",)
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.use(network(model.card), model.card)
+        self.load(model)
+
+    def use(self, net: Network, card: ModelCard) -> None:
+        """Put another network, and the card's colour transfer, behind the same stem."""
+        self.net, self.decide = net, _Decide(net.block)
+        self.recolour = Reinhard(card.colour) if card.colour and card.recolours else nn.Identity()
+
     def forward(self, image: Tensor, thumbnail: Tensor) -> tuple[Tensor, ...]:
         image = self.recolour(image).permute(0, 3, 1, 2)
         if self.net.channels < 4:
             image = image[:, : self.net.channels]
         answers = self.net.answers(self.net(self.normalise(image)))
-        at_2 = self.stem_2(normalised(thumbnail.permute(0, 3, 1, 2)))
-        at_4 = self.stem_4(at_2)
-        return *self.decide(*answers), self.describe(at_2, at_4, self.stem_8(at_4))
+        return *self.decide(*answers), self.features(thumbnail)

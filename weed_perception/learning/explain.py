@@ -10,7 +10,7 @@ from weed_perception.errors import InputError
 from weed_perception.learning.deployed import Deployed
 from weed_perception.learning.model import Model
 from weed_perception.learning.network import channels_first
-from weed_perception.vision.segmenter import fitted, network_inputs
+from weed_perception.vision.network_input import fitted, network_inputs
 
 
 def grad_cam(model: Model, rgb: Array, class_name: str, layer: str | None) -> tuple[Array, str]:

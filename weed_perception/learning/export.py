@@ -15,24 +15,27 @@ from onnxruntime import quantization
 
 from weed_perception.classes import Array
 from weed_perception.learning.deployed import Deployed
+from weed_perception.learning.detector.deployed import DeployedDetector
 from weed_perception.learning.model import Model
 from weed_perception.learning.network import GREY, SPREAD
 
 OPSET, IR_VERSION = 17, 9
-_INPUTS = "image", "thumbnail"
 
 
-def float_graph(deployed: Deployed) -> onnx.ModelProto:
-    buffer, example = io.BytesIO(), torch.zeros(1, 64, 64, 4, dtype=torch.uint8)
+def float_graph(
+    net: torch.nn.Module, outputs: tuple[str, ...], inputs: tuple[str, ...] = ("image", "thumbnail")
+) -> onnx.ModelProto:
+    """Each input is RGBA bytes of any size."""
+    buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the newer exporter starts at opset 18
         torch.onnx.export(
-            deployed.eval(),
-            (example, example.clone()),
+            net.eval(),
+            tuple(torch.zeros(1, 64, 64, 4, dtype=torch.uint8) for _ in inputs),
             buffer,  # type: ignore[arg-type]
-            input_names=list(_INPUTS),
-            output_names=["classes", "confidence", "features"],
-            dynamic_axes={name: {1: f"{name}_rows", 2: f"{name}_columns"} for name in _INPUTS},
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes={name: {1: f"{name}_rows", 2: f"{name}_columns"} for name in inputs},
             opset_version=OPSET,
             dynamo=False,
         )
@@ -43,7 +46,10 @@ def float_graph(deployed: Deployed) -> onnx.ModelProto:
 
 def in_float(model: Model) -> Model:
     """Rebuilt from the stored weights, for GPUs that do not take its int8."""
-    return replace(model, graph=float_graph(Deployed(model)))
+    deployed = (
+        Deployed(model) if model.card.task == "segmenter" else DeployedDetector.stored_in(model)
+    )
+    return replace(model, graph=float_graph(deployed, deployed.outputs))
 
 
 class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -54,8 +60,10 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._inputs, None)
 
 
-def int8_graph(model: onnx.ModelProto, inputs: Iterable[Mapping[str, Array]]) -> onnx.ModelProto:
-    """Quantise the segmenter. The familiarity stem stays in float: it reads fine differences."""
+def int8_graph(
+    model: onnx.ModelProto, inputs: Iterable[Mapping[str, Array]], parts: tuple[str, ...]
+) -> onnx.ModelProto:
+    """Quantise the nodes whose names begin with one of `parts`."""
     nodes = list(model.graph.node)
     normalising = [node for node in nodes if node.name.startswith("/normalise/")]
     raw, normalised = normalising[0].input[0], normalising[-1].output[0]
@@ -72,7 +80,7 @@ def int8_graph(model: onnx.ModelProto, inputs: Iterable[Mapping[str, Array]]) ->
                 per_channel=True,
                 reduce_range=True,  # full-range weights saturate on x86 without VNNI
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_exclude=[node.name for node in nodes if not node.name.startswith("/net/")],
+                nodes_to_exclude=[node.name for node in nodes if not node.name.startswith(parts)],
                 extra_options={"TensorQuantOverrides": {normalised: exact}},
             )
             model = onnx.load(result)
@@ -81,10 +89,12 @@ def int8_graph(model: onnx.ModelProto, inputs: Iterable[Mapping[str, Array]]) ->
 
     # The input bytes already are the quantised input, so the round trip through float goes.
     graph = model.graph
-    quantise = next(node for node in graph.node if normalised in node.input)
+    readers = [node for node in graph.node if normalised in node.input]
+    quantise = next(node for node in readers if node.op_type == "QuantizeLinear")
+    unused = [node.name for node in (*normalising * (len(readers) == 1), quantise)]
     for node in list(graph.node):
         node.input[:] = [raw if name == quantise.output[0] else name for name in node.input]
-        if node.name in [step.name for step in (*normalising, quantise)]:
+        if node.name in unused and node.op_type != "Constant":  # others may share a constant
             graph.node.remove(node)
     model.ir_version = IR_VERSION
     return model

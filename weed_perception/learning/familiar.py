@@ -14,8 +14,9 @@ from weed_perception.formats import model_file
 from weed_perception.learning.model import Model
 from weed_perception.learning.variation import ORDINARY_VARIATIONS
 from weed_perception.settings import Inference
-from weed_perception.vision import segmenter
+from weed_perception.vision import field_model
 from weed_perception.vision.familiarity import Familiarity
+from weed_perception.vision.runtime import open_session
 
 _SHRINKAGE = 0.01
 _FOLDS = 5
@@ -70,8 +71,8 @@ def fit_kind(views: Array, held_share: float) -> tuple[Array, Array]:
 
 def taught(model: Model, kinds: list[list[Array]], rng: Generator) -> Model:
     """The model, with each of these sets of photographs as one more familiar kind of field."""
-    session = segmenter.open_session(model.graph.SerializeToString(), Inference())
-    describe = partial(segmenter.describe, session, model.card)
+    session = open_session(model.graph.SerializeToString(), Inference())
+    describe = partial(field_model.describe, session, model.card)
     fitted = [fit_kind(ordinary_views(kind, rng, describe), _HELD_SHARE) for kind in kinds if kind]
     if packed := model.metadata.get(model_file.FAMILIAR_KEY):
         known = model_file.unpack_arrays(packed)

@@ -5,20 +5,20 @@ import numpy as np
 from weed_perception.classes import Array
 from weed_perception.formats import model_file
 from weed_perception.formats.model_file import ModelCard
-from weed_perception.learning import export, familiar, risk
-from weed_perception.learning.deployed import Deployed
+from weed_perception.learning import export, familiar
+from weed_perception.learning.deployed import Described
 from weed_perception.learning.material import Material
 from weed_perception.learning.model import Model
 from weed_perception.learning.variation import varied
-from weed_perception.vision.segmenter import fitted, network_inputs
+from weed_perception.vision.network_input import fitted, network_inputs
 
 _CALIBRATION_VIEWS = 32
 
 
 def finish(
-    deployed: Deployed, card: ModelCard, material: Material, drawn: list[Array], seed: int
+    deployed: Described, card: ModelCard, material: Material, drawn: list[Array], seed: int
 ) -> Model:
-    """Quantise, learn what is familiar, set the weed threshold, and measure the finished graph."""
+    """Quantise, and learn what is familiar. The stem for that stays in float: it reads fine detail."""
     rng = np.random.default_rng(seed)
     photos = material.photos + material.unlabelled
     order = np.resize(rng.permutation(len(photos)), _CALIBRATION_VIEWS)
@@ -26,7 +26,9 @@ def finish(
         fitted(rgb, max(card.input_size)) for rgb in (*(photos[i] for i in order), *drawn[:4])
     )
     inputs = (network_inputs(varied(rgb, rng), card.stride) for rgb in sample)
-    graph = export.int8_graph(export.float_graph(deployed), inputs)
+    graph = export.int8_graph(
+        export.float_graph(deployed, deployed.outputs), inputs, deployed.quantised
+    )
 
     # Each data set is a kind of field. Labels play no part, so held-out photographs may join in.
     kinds = [[rgb for rgb, _ in photos] for photos in material.train]
@@ -37,5 +39,4 @@ def finish(
         model_file.SEEN_KEY: model_file.pack_arrays({"prints": material.seen}),
         model_file.WEIGHTS_KEY: deployed.packed_weights(),
     }
-    model = familiar.taught(Model(graph, card, metadata), [*kinds, drawn], rng)
-    return risk.measured(model, material.val)
+    return familiar.taught(Model(graph, card, metadata), [*kinds, drawn], rng)

@@ -1,4 +1,4 @@
-"""The photographs that a segmenter is trained and judged on, checked before training starts."""
+"""The photographs that a model is trained and judged on, checked before training starts."""
 
 import contextlib
 import hashlib
@@ -15,8 +15,10 @@ from weed_perception.formats.images import read_photo
 from weed_perception.formats.labels.dataset import LabelledPhoto, read_dataset
 from weed_perception.formats.labels.drafts import is_uncorrected
 from weed_perception.formats.labels.names import ClassMap
+from weed_perception.formats.model_file import Architecture, ModelCard
+from weed_perception.learning.model import Model
 from weed_perception.vision.duplicates import duplicates_note, is_among, prints
-from weed_perception.vision.segmenter import fitted
+from weed_perception.vision.network_input import fitted
 
 LONG_SIDE_PX = 1152
 MIN_PHOTOS, MAX_PHOTOS = 4, 3000
@@ -30,10 +32,14 @@ def held(rgb: Array) -> Array:
     return fitted(rgb, min(max(rgb.shape), LONG_SIDE_PX))
 
 
-def photos_in(folder: Path, classes: ClassMap, notes: list[str]) -> list[LabelledPhoto]:
-    """A data set's photographs of every split, unless the folder is itself a test split."""
+def refuse_test_split(folder: Path) -> None:
     if folder.resolve().name.lower() == "test":
         raise InputError(f"{folder}: is a test split, which must not shape a model")
+
+
+def photos_in(folder: Path, classes: ClassMap, notes: list[str]) -> list[LabelledPhoto]:
+    """A data set's photographs of every split, unless the folder is itself a test split."""
+    refuse_test_split(folder)
     photos, skipped = read_dataset(folder, classes)
     notes += skipped
     if (count := sum(photo.split != "test" for photo in photos)) > MAX_PHOTOS:
@@ -74,6 +80,38 @@ class Material:
         """Typical of the training photographs as they were taken."""
         return statistics.median(self._long_sides)
 
+    def card(
+        self,
+        architecture: Architecture,
+        side: int,
+        stride: int,
+        m_per_px: float | None,
+        base: Model | None,
+    ) -> ModelCard:
+        """For a network that sees the photographs, of ground scale `m_per_px`, at `side`."""
+        rows, columns = fitted(self.photos[0], side).shape[:2]
+        credit = self.credit or f"{len(self.photos)} photographs of {self.crop}"
+        return ModelCard(
+            **{name: getattr(architecture, name) for name in Architecture.model_fields},
+            crop=self.crop,
+            input_size=(columns, rows),
+            stride=stride,
+            m_per_px=m_per_px and m_per_px * self.long_side_px / side,
+            training_data=f"{credit}; from a model of {base.card.training_data}"
+            if base
+            else credit,
+        )
+
+    def load(self, photo: LabelledPhoto) -> tuple[Labelled, int]:
+        """As it is kept, and its long side as it was taken."""
+        rgb, mask = photo.load_mask()
+        small = held(rgb)
+        kept = cv2.resize(mask, small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        return (small, kept), max(mask.shape)
+
+    def holds(self, labels: Array, class_id: int) -> bool:
+        return bool((labels == class_id).any())
+
     def digest(self) -> str:
         sha = hashlib.sha256()
         for array in (*(a for photos in self.train for p in photos for a in p), *self.unlabelled):
@@ -83,10 +121,10 @@ class Material:
     def add_training(self, photos: list[LabelledPhoto], where: object) -> None:
         loaded = []
         for photo in photos:
-            rgb, mask = photo.load_mask()
-            self._long_sides.append(max(mask.shape))
-            loaded.append(_small(rgb, mask))
-        present = {c for c in PLANTS.values() if any((mask == c).any() for _, mask in loaded)}
+            pair, long_side = self.load(photo)
+            self._long_sides.append(long_side)
+            loaded.append(pair)
+        present = {c for c in PLANTS.values() if any(self.holds(labels, c) for _, labels in loaded)}
         for class_id in set(PLANTS.values()) - present:
             if self.crop != FALLOW or not present:
                 raise InputError(f"{where}: the training labels hold no {CLASS_NAMES[class_id]}")
@@ -99,7 +137,7 @@ class Material:
         """Drafts and duplicates would flatter the crop risk, so they are left out."""
         drafts, duplicates = [], []
         for photo in photos:
-            pair = _small(*photo.load_mask())
+            pair, _ = self.load(photo)
             if is_uncorrected(photo.entry.file):
                 drafts.append(photo.name)
             elif is_among(pair[0], self.seen):
@@ -117,11 +155,6 @@ class Material:
             with contextlib.suppress(InputError):
                 found += [photo.name] * is_among(read_photo(photo.path), self.seen)
         self.notes += duplicates_note(found, "test")
-
-
-def _small(rgb: Array, mask: Array) -> Labelled:
-    rgb = held(rgb)
-    return rgb, cv2.resize(mask, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def gather(material: Material, folders: list[Path], val_folder: Path | None, mapping: str) -> None:

@@ -23,10 +23,10 @@ class Model:
     metadata: dict[str, str]
 
     @classmethod
-    def read(cls, path: Path) -> "Model":
+    def read(cls, path: Path, tasks: tuple[str, ...] = ("segmenter",)) -> "Model":
         graph = onnx.load_from_string(model_file.read_sealed(path))
         metadata = {entry.key: entry.value for entry in graph.metadata_props}
-        return cls(graph, model_file.parse_card(metadata, path), metadata)
+        return cls(graph, model_file.parse_card(metadata, path, *tasks), metadata)
 
     @property
     def seen(self) -> Array:
@@ -36,14 +36,14 @@ class Model:
         return replace(self, card=self.card.model_copy(update=changes))
 
     def write(self, path: Path) -> None:
-        """The card's weed threshold goes into the graph."""
-        threshold = next(t for t in self.graph.graph.initializer if t.name == "decide.weed_logit")
-        odds = self.card.weed_threshold / (1 - self.card.weed_threshold)
-        logit = np.array(math.log(odds), np.float32)
-        threshold.CopyFrom(numpy_helper.from_array(logit, threshold.name))
-        own = {
-            model_file.CARD_KEY: self.card.model_dump_json(),
-            model_file.SEAL_KEY: model_file.BLANK_SEAL.decode(),
-        }
-        onnx.helper.set_model_props(self.graph, self.metadata | own)
-        path.write_bytes(model_file.sealed(self.graph.SerializeToString()))
+        """A segmenter's weed threshold goes from the card into the graph."""
+        for threshold in (t for t in self.graph.graph.initializer if t.name == "decide.weed_logit"):
+            odds = self.card.weed_threshold / (1 - self.card.weed_threshold)
+            logit = np.array(math.log(odds), np.float32)
+            threshold.CopyFrom(numpy_helper.from_array(logit, threshold.name))
+        write_graph(path, self.graph, self.metadata | model_file.seal_fields(self.card))
+
+
+def write_graph(path: Path, graph: onnx.ModelProto, metadata: dict[str, str]) -> None:
+    onnx.helper.set_model_props(graph, metadata)
+    path.write_bytes(model_file.sealed(graph.SerializeToString()))

@@ -14,7 +14,8 @@ from weed_perception.formats.model_file import ModelCard
 from weed_perception.learning.ahff import dice_loss
 from weed_perception.learning.batches import Batch, Example
 from weed_perception.learning.colour import Reinhard
-from weed_perception.learning.fitting import Course
+from weed_perception.learning.course import Course
+from weed_perception.learning.fitting import Pace
 from weed_perception.learning.material import Labelled
 from weed_perception.learning.network import Network
 from weed_perception.learning.training import Job
@@ -70,6 +71,6 @@ def paper(job: Job, net: Network) -> tuple[Course, ModelCard]:
         example = examples[rng.integers(len(examples))]
         return Batch.of([example.rgb], [example.truth])
 
-    course = Course(batches, RATE, RATE, weight_decay=0, warm_up_steps=1, loss=dice_loss)
+    course = Course(batches, Pace(RATE, RATE, weight_decay=0, warm_up_steps=1), dice_loss)
     card = job.card(job.side or PATCH_PX)
     return course, card.model_copy(update={"colour": colour, "recolours": True})

@@ -9,7 +9,7 @@ from weed_perception.learning.batches import TILES, Batch, Example, Mixing, batc
 from weed_perception.learning.fitting import half_precision
 from weed_perception.learning.network import STRIDE, Network, channels_first
 from weed_perception.learning.pseudo_labels import pseudo_labels
-from weed_perception.vision.segmenter import fitted, network_inputs
+from weed_perception.vision.network_input import fitted, network_inputs
 
 _ROUNDS = 0.25, 0.5, 0.75  # shares of training at which the pseudo-labels are made anew
 _MIXING = Mixing(zoom_spread=0.35, paste_chance=0.5, other_soil_chance=0.4)

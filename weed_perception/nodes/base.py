@@ -62,9 +62,12 @@ class Peer(Node):  # type: ignore[misc]
         """A timer that keeps running when simulated time stalls."""
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    def outlet(self, topic: str, msgtype: str, qos: QoSProfile = RELIABLE) -> Outlet:
+    def publisher(self, kind: Any, topic: str, qos: QoSProfile) -> Any:
         events = PublisherEventCallbacks(use_default_callbacks=False)
-        return Outlet(self.create_publisher(ros_type(msgtype), topic, qos, event_callbacks=events))
+        return self.create_publisher(kind, topic, qos, event_callbacks=events)
+
+    def outlet(self, topic: str, msgtype: str, qos: QoSProfile = RELIABLE) -> Outlet:
+        return Outlet(self.publisher(ros_type(msgtype), topic, qos))
 
     def listen_raw(
         self, topic: str, msgtype: str, callback: Callable[[bytes], object], qos: QoSProfile

@@ -12,7 +12,7 @@ class Fractal(Stage):
         super().__init__(name)
         cameras = self.settings.cameras
         self._outlets = {c: self.outlet(f"{c}/fractal", messages.FRACTAL) for c in cameras}
-        self.follow("mask", messages.IMAGE, self._outlets)
+        self.follow("mask", messages.IMAGE, lambda camera: self._outlets[camera].listeners)
 
     def process(self, camera: str, message: Message) -> None:
         if message.encoding != "mono8":

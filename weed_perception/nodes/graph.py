@@ -1,16 +1,19 @@
 """The list of nodes. The launch files and `simulate` both start exactly this."""
 
 import importlib.util
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from weed_perception.errors import InputError
+from weed_perception.formats import model_file
 from weed_perception.formats.journal import Journal
+from weed_perception.observer import Observer
 from weed_perception.settings import Inference, Settings
 from weed_perception.spraying.camera import Cameras
 from weed_perception.spraying.planner import Planner
-from weed_perception.vision.segmenter import Segmenter, check_providers
+from weed_perception.vision.runtime import check_providers
 
 CAMERA_NODES = "segmentation", "detection", "fractal"
 NODES = *CAMERA_NODES, "sprayer_planner", "valve_driver"
@@ -26,6 +29,11 @@ class NodeSpec:
     remappings: list[tuple[str, str]] = field(default_factory=list)
 
 
+def _camera_nodes(settings: Settings) -> tuple[str, ...]:
+    """Without a segmenter, the detection node gives the observations."""
+    return CAMERA_NODES[1:] if model_file.sprays_by_boxes(settings) else CAMERA_NODES
+
+
 def robot_nodes(
     settings: Settings, namespace: str = "", image_topic: str = "", record: Path | None = None
 ) -> list[NodeSpec]:
@@ -36,7 +44,7 @@ def robot_nodes(
     parameters, remappings = settings.parameters(), camera_remappings(settings, image_topic)
     nodes = [
         NodeSpec(name, namespace, settings.only(local).parameters(), remappings)
-        for name in (CAMERA_NODES if local else ())
+        for name in (_camera_nodes(settings) if local else ())
     ]
     names = [name for name in NODES if name not in CAMERA_NODES]
     if folder := settings.as_applied.folder:
@@ -60,7 +68,8 @@ def computer_nodes(settings: Settings, computer: str, namespace: str = "") -> li
         )
     settings = _checked(settings.only(settings.computers[computer]), segments=True)
     Cameras(settings)
-    options = {"segmentation": {"segmentation.computer": computer}}
+    names = _camera_nodes(settings)
+    options = {names[0]: {f"{names[0]}.computer": computer}}
     return [
         NodeSpec(
             name,
@@ -68,18 +77,22 @@ def computer_nodes(settings: Settings, computer: str, namespace: str = "") -> li
             settings.parameters() | options.get(name, {}),
             [("__node", f"{name}_{computer}")],
         )
-        for name in CAMERA_NODES
+        for name in names
     ]
 
 
 def _checked(settings: Settings, segments: bool) -> Settings:
-    """With the model's crop filled in."""
+    """With the segmenter's crop filled in."""
     if settings.tf.base_frame and not importlib.util.find_spec("tf2_msgs"):
         raise InputError("tf.base_frame: this ROS has no tf2_msgs; install it, or give mounts")
     if segments:
         check_providers(settings.inference.providers)
-    crop = Segmenter(settings.model_copy(update={"inference": Inference()})).crop
-    return settings.changed({"crop": crop})
+    observer = Observer(settings.model_copy(update={"inference": Inference()}), Cameras(settings))
+    for note in observer.notes():
+        warnings.warn(note, stacklevel=1)
+    if observer.model is observer.detector:
+        return settings  # naming the crop could call up its segmenter
+    return settings.changed({"crop": observer.model.crop})
 
 
 def camera_remappings(settings: Settings, image_topic: str) -> list[tuple[str, str]]:
@@ -100,7 +113,8 @@ def replay_nodes(settings: Settings, player: dict[str, Any]) -> list[NodeSpec]:
     their own, so that nothing of theirs can reach a robot on the same network."""
     settings = settings.rehearsal().changed({"use_sim_time": True})
     clock = [("/clock", f"{REPLAY_NAMESPACE}/clock")]
-    parameters = robot_nodes(settings)[-1].parameters
+    robot = robot_nodes(settings)
+    parameters = robot[-1].parameters
     options = {f"player.{name}": value for name, value in player.items()} | {"use_sim_time": False}
-    nodes = [NodeSpec(name, REPLAY_NAMESPACE, parameters, clock) for name in NODES]
+    nodes = [NodeSpec(node.name, REPLAY_NAMESPACE, parameters, clock) for node in robot]
     return [*nodes, NodeSpec("player", REPLAY_NAMESPACE, parameters | options, clock)]

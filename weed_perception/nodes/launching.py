@@ -11,16 +11,23 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import LaunchDescription
 from weed_perception.errors import InputError
 from weed_perception.nodes.graph import AS_APPLIED, NODES, NodeSpec
+from weed_perception.settings import Settings, load_settings
 
-SEGMENTER_ARGUMENTS = {
+MODEL_ARGUMENTS = {
     "crop": "The crop to protect, which picks the shipped model.",
     "model": "A model file, in place of the shipped one.",
+    "detector": "A shipped detector or a file. With no crop or model, its boxes guide the spray.",
     "config": "The robot description.",
 }
 
 
 def optional_path(text: str) -> Path | None:
     return Path(text).expanduser() if text else None
+
+
+def described(crop: str, model: str, detector: str, config: str, **_: str) -> Settings:
+    settings = load_settings(optional_path(config)).with_segmenter(crop, optional_path(model))
+    return settings.with_named(detector=detector)
 
 
 def _action(node: NodeSpec) -> Any:

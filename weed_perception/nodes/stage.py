@@ -3,13 +3,13 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
-from weed_perception.nodes.base import ERROR, OK, RELIABLE, WARN, Outlet, SprayerNode
+from weed_perception.nodes.base import ERROR, OK, RELIABLE, WARN, SprayerNode
 
 _SILENCE_S = 2.0
 _UNWANTED_FRAMES = 15  # after which even receiving them is given up
@@ -28,33 +28,32 @@ class Stage(SprayerNode):
         self._counts = dict.fromkeys(("processed", "dropped", "unreadable"), 0)
         self._last_ms, self._fault, self._stopping = 0.0, "", False
         self._busy: set[str] = set()
-        self._workers = [
-            threading.Thread(target=self._work, daemon=True) for _ in range(self.workers())
-        ]
-        for worker in self._workers:
-            worker.start()
+        self._workers: list[threading.Thread] = []
+        self.start_workers(1)
 
-    def workers(self) -> int:
-        """How many cameras are worked on at once. One camera's frames always stay in order."""
-        return 1
+    def start_workers(self, count: int) -> None:
+        """Work on up to `count` cameras at once. One camera's frames always stay in order."""
+        while len(self._workers) < count:
+            self._workers.append(threading.Thread(target=self._work, daemon=True))
+            self._workers[-1].start()
 
     def process(self, camera: str, message: Message) -> None:
         raise NotImplementedError
 
-    def follow(self, suffix: str, msgtype: str, outlets: Mapping[str, Outlet]) -> None:
-        """Process a topic of each camera, while someone subscribes to that camera's outlet."""
+    def follow(self, suffix: str, msgtype: str, is_wanted: Callable[[str], object]) -> None:
+        """Process a topic of each camera, while that camera's results are wanted."""
         subscriptions, unwanted = dict[str, Any](), Counter[str]()
 
         def receive(camera: str, data: bytes) -> None:
             self._heard[camera] = time.monotonic()
-            if outlets[camera].listeners:
+            if is_wanted(camera):
                 self.offer(camera, msgtype, data)
             else:
                 unwanted[camera] += 1
 
         def review() -> None:
             for camera, topic in self.topics.items():
-                if outlets[camera].listeners:
+                if is_wanted(camera):
                     unwanted[camera] = 0
                 if unwanted[camera] > _UNWANTED_FRAMES:
                     self._heard[camera] = time.monotonic()  # this silence is of our own making

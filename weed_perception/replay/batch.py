@@ -40,6 +40,8 @@ def split_inputs(paths: list[Path]) -> dict[str, list[Path]]:
 def _identity(paths: list[Path], request: Request) -> str:
     """Changes when an input, the model or the request does."""
     models = [request.model, request.settings.model if request.settings else None]
+    detectors = request.detector, request.settings.detector if request.settings else None
+    models += [Path(name) for name in detectors if name]
     roots = [*paths, *filter(None, models)]
     files = [
         file for root in roots for file in (sorted(root.rglob("*")) if root.is_dir() else [root])

@@ -1,4 +1,4 @@
-"""Segmenters against labels."""
+"""Segmenters and detectors against labels."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 from weed_perception.classes import CROP, FALLOW, PLANTS, SOIL, WEED, Array
 from weed_perception.errors import InputError
 from weed_perception.formats.labels.dataset import labels_for, read_dataset, read_frame_labels
+from weed_perception.formats.labels.discovery import chosen_split
 from weed_perception.formats.labels.names import ClassMap
 from weed_perception.formats.labels.shapes import Labels
 from weed_perception.observer import Observer
@@ -41,15 +42,9 @@ class Cases:
 
 
 def dataset_cases(folder: Path, classes: ClassMap, split: str | None = None) -> Cases:
-    """A folder that holds several splits gives `split`, by default its test or else its val."""
-    photos, notes = read_dataset(folder, classes)
-    splits = {photo.split for photo in photos}
-    if split and split not in splits:
-        raise InputError(f"--split: {folder} has no {split} split")
-    if split := split or next((name for name in ("test", "val") if name in splits), None):
-        photos = [photo for photo in photos if photo.split == split]
-        notes.append(f"scored the {split} split")
-    return Cases(len(photos), (Case(photo.name, *photo.load()) for photo in photos), notes)
+    photos, skipped = read_dataset(folder, classes)
+    photos, notes = chosen_split(photos, split, folder)
+    return Cases(len(photos), (Case(p.name, *p.load()) for p in photos), skipped + notes)
 
 
 def recording_cases(recording: Recording, folder: Path, classes: ClassMap) -> Cases:
@@ -85,12 +80,16 @@ class Evaluation:
 
     def add(self, case: Case) -> None:
         observation, labels = self.observer.observe(case.camera or "", case.rgb, 0), case.labels
-        if is_among(case.rgb, self.observer.segmenter.seen):
+        if is_among(case.rgb, self.observer.model.seen):
             self.duplicates.append(case.name)
-        if self.observer.segmenter.crop == FALLOW:
+        if self.observer.model.crop == FALLOW:
             labels = labels.all_weeds()
         self._held += bool(observation.hold_reason)
-        self._boxes.add(labels.boxes, find_plants(observation))
+        plants, detector = observation.plants or find_plants(observation), self.observer.detector
+        if detector is self.observer.model:
+            self._boxes.add_detections(labels.boxes, case.rgb, observation, detector.card)
+        else:
+            self._boxes.add(labels.boxes, plants)
         self.by_photo[case.name] = None
         if labels.whole is not None:
             cover = {c: np.mean(observation.classes == c) for c in PLANTS.values()}
@@ -101,9 +100,9 @@ class Evaluation:
             self._right += is_right
             self.by_photo[case.name] = float(is_right)
             self._kinds.add("whole")
-        elif labels.mask is None:
+        elif labels.mask is None or detector is self.observer.model:
             alone = BoxScore()
-            alone.add(labels.boxes, find_plants(observation))
+            alone.add(labels.boxes, plants)
             self.by_photo[case.name] = alone.figures()["map50"]
             self._kinds.add("boxes")
         else:
@@ -124,7 +123,7 @@ class Evaluation:
             "photographs": count,
             "held": self._held,
             "duplicates": self.duplicates,
-            "model": self.observer.segmenter.identity(),
+            "model": self.observer.model.identity(),
         }
         if self.measure == "accuracy":
             return figures | {"accuracy": share(self._right, count)}
@@ -150,7 +149,7 @@ def evaluate(
             model.add(case)
         progress(done, cases.count)
     first, *others = models
-    notes = cases.notes + duplicates_note(first.duplicates, "scored")
+    notes = cases.notes + first.observer.notes() + duplicates_note(first.duplicates, "scored")
     if first.looks_swapped():
         notes.append(
             "crop and weed look swapped; if the labels' ids differ from ours, give --classes"

@@ -14,7 +14,8 @@ from weed_perception.replay.recording import Picture
 from weed_perception.replay.request import Request
 from weed_perception.vision.detection import find_plants
 from weed_perception.vision.duplicates import is_among, prints
-from weed_perception.vision.segmenter import Segmenter, fitted, network_inputs
+from weed_perception.vision.network_input import fitted, network_inputs
+from weed_perception.vision.segmenter import Segmenter
 from weed_perception.vision.view_quality import view_fault
 
 MAX_CANDIDATES = 400

@@ -37,6 +37,7 @@ class Request:
     write_mcap: bool = False
     write_video: bool = False
     threads: int | None = None
+    detector: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.latency <= 2:
@@ -61,9 +62,10 @@ class Request:
 
     def resolved(self, recorded: Settings | None = None) -> Settings:
         settings = self.settings or recorded or Settings()
-        if recorded and not (settings.crop or settings.model):
+        if recorded and not (settings.crop or settings.model or settings.detector):
             settings = settings.with_segmenter(recorded.crop, recorded.model)
-        settings = settings.with_segmenter(self.crop, self.model)
+            settings = settings.with_named(detector=recorded.detector)
+        settings = settings.with_segmenter(self.crop, self.model).with_named(detector=self.detector)
         return settings.changed({"inference.threads": self.threads}) if self.threads else settings
 
     def open(self, paths: list[Path]) -> Recording:

@@ -104,9 +104,7 @@ class _Replay:
             frame = pipeline.process(rgb, picture.stamp, now, camera)
             milliseconds = 1000 * (time.perf_counter() - start)
         except InputError as error:
-            pipeline.conclude(
-                camera, pipeline.observer.segmenter.unreadable(picture.stamp, error), now
-            )
+            pipeline.conclude(camera, pipeline.observer.model.unreadable(picture.stamp, error), now)
             self.log.add_unreadable(picture.name, str(error))
             return
         outputs.add_frame(picture, rgb, frame, now)
@@ -127,9 +125,10 @@ def run(
     """Replay one bag, video or folder, or some photographs, and return the summary."""
     with request.open(paths) as recording:
         replay, settings = _Replay(recording, request), recording.settings
-        model = replay.pipeline.observer.segmenter.identity()
+        model = replay.pipeline.observer.model.identity()
         if recording.model and recording.model["sha256"] != model["sha256"]:
             recording.notes.append("this is not the model that ran when the bag was recorded")
+        recording.notes += replay.pipeline.observer.notes()
         refusal = model_objection(model["crop"], model["crop_risk"], settings.safety)
         if refusal and replay.plans:
             recording.notes.append(f"planned as if armed, but a robot would refuse: {refusal}")

@@ -16,9 +16,8 @@ from weed_perception.spraying.camera import CameraView
 from weed_perception.spraying.motion import MAX_SPEED, Odometry
 from weed_perception.spraying.status import SPRAYING, Status
 from weed_perception.spraying.valves import PulseLog, ValveState
-from weed_perception.vision.detection import Plant
 from weed_perception.vision.fractal import Fractal
-from weed_perception.vision.observation import Observation
+from weed_perception.vision.observation import Observation, Plant
 
 MAX_LISTED = 5000
 _ROUTE_STEP_M = 0.05

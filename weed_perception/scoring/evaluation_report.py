@@ -26,6 +26,9 @@ def _rows(figures: dict[str, Any]) -> dict[str, str]:
         "map50": "box mAP50",
         "map75": "box mAP75",
         "map50_95": "box mAP50-95",
+        "box_precision": "box precision",
+        "box_recall": "box recall",
+        "crop_boxes_called_weed": "crop boxes called weed",
     }
     return rows | {name: number(figures[key]) for key, name in named.items() if key in figures}
 
@@ -34,7 +37,7 @@ def table(figures: dict[str, Any]) -> list[list[str]]:
     """A heading row, then a row for each figure."""
     models = [_rows(model) for model in (figures, figures.get("other")) if model]
     heading = ["Figure", "Model", "Other"][: len(models) + 1]
-    return [heading, *([name, *(rows[name] for rows in models)] for name in models[0])]
+    return [heading, *([name, *(rows.get(name, "n/a") for rows in models)] for name in models[0])]
 
 
 def verdict(figures: dict[str, Any]) -> str:

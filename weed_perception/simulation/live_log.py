@@ -23,9 +23,8 @@ from weed_perception.simulation.scenario import Capture
 from weed_perception.spraying.motion import Odometry
 from weed_perception.spraying.status import Status, status_from_message
 from weed_perception.spraying.valves import ValveState, valves_from_message
-from weed_perception.vision.detection import Plant
 from weed_perception.vision.fractal import Fractal, fractals_from_message
-from weed_perception.vision.observation import Observation, observation_from_message
+from weed_perception.vision.observation import Observation, Plant, observation_from_message
 
 View = Callable[[], tuple[Array, Array | None]]  # a frame's colours, and its true labels if known
 _MASKS_KEPT = 60

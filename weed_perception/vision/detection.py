@@ -1,6 +1,4 @@
-"""Plant boxes from a mask's connected regions."""
-
-from dataclasses import dataclass
+"""Plant boxes: a detector's, or else those of the mask's connected regions."""
 
 import cv2
 import numpy as np
@@ -8,19 +6,15 @@ import numpy as np
 from weed_perception.classes import CLASS_NAMES, PLANTS, Array
 from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
-from weed_perception.vision.observation import Observation
+from weed_perception.vision.observation import Observation, Plant
 
+PUBLISHED_SCORE = 0.35  # of a detector's box
 MIN_AREA_PX = 20  # of the mask: 0.2 cm² at the shipped model's scale
 
 
-@dataclass(frozen=True, slots=True)
-class Plant:
-    label: str
-    score: float
-    box: tuple[float, float, float, float]  # x0, y0, x1, y1 in source pixels
-
-
 def find_plants(observation: Observation) -> list[Plant]:
+    if observation.plants is not None:
+        return [plant for plant in observation.plants if plant.score >= PUBLISHED_SCORE]
     if not observation.readable:
         return []
     classes = observation.classes

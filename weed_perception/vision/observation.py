@@ -16,6 +16,13 @@ def _nothing() -> Array:
     return np.zeros((0, 0), np.uint8)
 
 
+@dataclass(frozen=True, slots=True)
+class Plant:
+    label: str
+    score: float
+    box: tuple[float, float, float, float]  # x0, y0, x1, y1 in source pixels
+
+
 @dataclass(frozen=True)
 class Observation:
     """`classes` and `confidence` are (rows, columns) bytes that span the source image's view."""
@@ -28,6 +35,8 @@ class Observation:
     source_size: tuple[int, int] = (0, 0)
     hold_reason: str = ""
     fingerprint: int = 0
+    plants: list[Plant] | None = None
+    """A detector's boxes, the faint ones included. They do not travel in the message."""
 
     @property
     def readable(self) -> bool:

@@ -34,6 +34,7 @@ class _RunLengths(BaseModel):
 
 class _Annotation(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
+    id: int | str = "without id"
     image_id: int | str
     category_id: int
     bbox: list[float] | None = None
@@ -83,8 +84,9 @@ def _read(
         match annotation.bbox:
             case _ if annotation.segmentation:
                 drawing.area(class_id, _inside(annotation.segmentation, image, path))
-            case [x, y, width, height] if min(width, height) > 0:
-                drawing.box(class_id, (x, y, x + width, y + height))
+            case [x, y, width, height]:
+                where = f"{path}, annotation {annotation.id} of {image.file_name}"
+                drawing.drawn_box(class_id, (x, y, x + width, y + height), where)
             case _:
                 raise InputError(
                     f"{path}: an annotation of {image.file_name} has no outline or box"

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from weed_perception.errors import InputError
 from weed_perception.formats.images import PHOTO_SUFFIXES, natural_order
@@ -23,9 +24,29 @@ _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", 
 _MASK_ENDING = re.compile(r"[_-](mask|label|annotation)$", re.IGNORECASE)
 
 
+class _InSplit(Protocol):
+    @property
+    def split(self) -> str | None: ...
+
+
+Split = TypeVar("Split", bound=_InSplit)
+
+
 def split_named(words: Iterable[str]) -> str | None:
     found = (re.fullmatch(r"([a-z]+)\d*", word.lower()) for word in words)
     return next((_SPLITS[m[1]] for m in found if m and m[1] in _SPLITS), None)
+
+
+def chosen_split(
+    items: list[Split], split: str | None, folder: Path
+) -> tuple[list[Split], list[str]]:
+    """A folder that holds several splits gives `split`, by default its test or else its val."""
+    splits = {item.split for item in items}
+    if split and split not in splits:
+        raise InputError(f"--split: {folder} has no {split} split")
+    if split := split or next((name for name in ("test", "val") if name in splits), None):
+        return [item for item in items if item.split == split], [f"scored the {split} split"]
+    return items, []
 
 
 def walk(root: Path) -> list[Path]:

@@ -39,13 +39,14 @@ def _read(path: Path, file: _File, classes: ClassMap, photo_size: Size) -> Label
     if sorted(size) != sorted(photo_size):
         return Labels(size)
     drawing = Drawing(size)
-    for shape in file.shapes:
+    for number, shape in enumerate(file.shapes, 1):
         class_id, points = classes.require(shape.label, path), np.array(shape.points)
         kind = shape.shape_type or "polygon"
         if kind == "polygon" and len(points) >= 3:
             drawing.polygon(class_id, points)
         elif kind == "rectangle" and len(points) >= 2:
-            drawing.box(class_id, (*points.min(axis=0).tolist(), *points.max(axis=0).tolist()))
+            corners = *points.min(axis=0), *points.max(axis=0)
+            drawing.drawn_box(class_id, corners, f"{path}, shape {number}")
         elif kind == "circle" and len(points) == 2:
             turns = np.linspace(0, 2 * np.pi, 90)
             rim = np.linalg.norm(points[1] - points[0]) * np.column_stack(

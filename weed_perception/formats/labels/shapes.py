@@ -8,9 +8,11 @@ import cv2
 import numpy as np
 
 from weed_perception.classes import CROP, PLANTS, SOIL, WEED, Array
+from weed_perception.errors import InputError
 
 IGNORED = 255
 SMALLEST_BOX_PX = 80
+SLACK = 0.01  # of the image
 Size = tuple[int, int]  # width, height
 
 # For each rotation tag: whether to swap the axes, and then to flip x and y, to stand upright.
@@ -95,6 +97,16 @@ class Drawing:
         if class_id in PLANTS.values():
             self._boxes.append(Box(class_id, corners))
             self._outlined &= has_outline
+
+    def drawn_box(self, class_id: int, corners: tuple[float, ...], where: str) -> None:
+        """A box as a file gives it. Tools round, so it may stick out a little."""
+        ends = np.reshape(corners, (2, 2))
+        if not (np.abs(ends / self._size - 0.5) <= 0.5 + SLACK).all():
+            raise InputError(f"{where}: the box lies outside the image")
+        ends = ends.clip(0, self._size)
+        if not (ends[1] > ends[0]).all():
+            raise InputError(f"{where}: the box has no size")
+        self.box(class_id, tuple(ends.ravel().tolist()))
 
     def area(self, class_id: int, inside: Array) -> None:
         x, y, width, height = cv2.boundingRect(inside)

@@ -7,9 +7,7 @@ import numpy as np
 
 from weed_perception.errors import InputError
 from weed_perception.formats.labels.names import ClassMap, read_text
-from weed_perception.formats.labels.shapes import Drawing, Entry, Labels, Size
-
-_SLACK = 0.01  # tools round
+from weed_perception.formats.labels.shapes import SLACK, Drawing, Entry, Labels, Size
 
 
 def yolo_entry(path: Path, classes: ClassMap) -> Entry:
@@ -32,15 +30,11 @@ def _read(path: Path, classes: ClassMap, size: Size) -> Labels:
                 f"{where}: needs a class id, then a box or polygon, with spaces between"
             )
         class_id = classes.require(int(class_number), where)
-        if is_box := len(points) == 2:
-            if not (points[1] > 0).all():
-                raise InputError(f"{where}: the box has no size")
-            points = points[0] + points[1] * [[-0.5], [0.5]]
-        if not (np.abs(points - 0.5) <= 0.5 + _SLACK).all():
-            raise InputError(f"{where}: lies outside the image; coordinates run from 0 to 1")
-        points = points.clip(0, 1) * size
-        if is_box:
-            drawing.box(class_id, tuple(points.ravel().tolist()))
+        if len(points) == 2:
+            ends = (points[0] + points[1] * [[-0.5], [0.5]]) * size
+            drawing.drawn_box(class_id, tuple(ends.ravel()), where)
+        elif (np.abs(points - 0.5) <= 0.5 + SLACK).all():
+            drawing.polygon(class_id, points.clip(0, 1) * size)
         else:
-            drawing.polygon(class_id, points)
+            raise InputError(f"{where}: lies outside the image; coordinates run from 0 to 1")
     return drawing.labels()
