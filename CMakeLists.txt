@@ -20,7 +20,7 @@ install(DIRECTORY msg/ DESTINATION ${python_package}/definitions PATTERN __pycac
 
 install(DIRECTORY config launch firmware DESTINATION share/${PROJECT_NAME} PATTERN "__*" EXCLUDE)
 foreach(node segmentation detection fractal sprayer_planner valve_driver as_applied_record
-    recorder player)
+    species advisor recorder player)
   install(PROGRAMS resource/node DESTINATION lib/${PROJECT_NAME} RENAME ${node})
 endforeach()
 

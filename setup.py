@@ -7,5 +7,5 @@ SHARED = {"weed_perception.config": "config", "weed_perception.definitions": "ms
 setup(
     packages=[*find_namespace_packages(include=["weed_perception*"], exclude=["*__*"]), *SHARED],
     package_dir={"weed_perception": "weed_perception", **SHARED},
-    package_data={"": ["*.onnx", "*.msg", "*.xml", "*.yaml", "*.rviz", "*.html"]},
+    package_data={"": ["*.onnx", "*.msg", "*.xml", "*.yaml", "*.rviz", "*.html", "*.txt", "*.csv"]},
 )

@@ -421,7 +421,7 @@ class Settings(Section):
     def rehearsal(self) -> "Settings":
         """For nodes that are fed a simulation or a bag: all on this computer, with no real valve,
         no switch to wait for, and nothing added to the robot's record."""
-        robot = "valve.output", "computers.", "controls.", "as_applied."
+        robot = "valve.output", "computers.", "controls.", "as_applied.", "advice."
         kept = {k: v for k, v in self.parameters().items() if not k.startswith(robot)}
         return from_parameters(kept)
 

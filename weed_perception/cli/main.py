@@ -9,6 +9,7 @@ import typer
 
 from weed_perception.cli import (
     adapt,
+    advise,
     applied,
     calibrate,
     doctor,
@@ -43,6 +44,7 @@ app.command()(label.label)
 app.command()(adapt.adapt)
 app.command()(explain.explain)
 app.command()(identify.identify)
+app.command()(advise.advise)
 app.command()(train.export)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(doctor.doctor)

@@ -11,6 +11,7 @@ from typing import Any
 
 from weed_perception.errors import InputError
 
+WEED_SHEET, WEEDIEST, ADVICE = "weeds.jpg", "weediest.jpg", "advice.json"
 RESULT_NAMES = (
     "masks",
     "frames.jsonl",
@@ -18,6 +19,9 @@ RESULT_NAMES = (
     "applied.geojson",
     "results",
     "overlay.mp4",
+    WEED_SHEET,
+    WEEDIEST,
+    ADVICE,
     "report.html",
     "summary.json",  # last, since it marks a finished run
 )

@@ -82,7 +82,7 @@ class Described(nn.Module):
         self.normalise, self.describe = Normalise(), _Describe()
 
     def load(self, model: Model, only: str = "") -> None:
-        """Take the model's weights whose names begin with `only`, where there is a place for them."""
+        """Take the model's weights whose names begin with `only`, where they have a place."""
         arrays, own = (
             model_file.unpack_arrays(model.metadata[model_file.WEIGHTS_KEY]),
             self.state_dict(),

@@ -18,7 +18,7 @@ _CALIBRATION_VIEWS = 32
 def finish(
     deployed: Described, card: ModelCard, material: Material, drawn: list[Array], seed: int
 ) -> Model:
-    """Quantise, and learn what is familiar. The stem for that stays in float: it reads fine detail."""
+    """Quantise, and learn what is familiar. That stem stays in float: it reads fine detail."""
     rng = np.random.default_rng(seed)
     photos = material.photos + material.unlabelled
     order = np.resize(rng.permutation(len(photos)), _CALIBRATION_VIEWS)

@@ -22,13 +22,19 @@ class CameraFeed:
     """Takes raw images if they are offered, or else compressed ones; never both.
 
     A best-effort subscription would match any publisher, but loses large frames from one that has
-    Fast DDS's default buffers. So it is reliable whenever the publishers are.
+    Fast DDS's default buffers. So it is reliable whenever the publishers are, unless `lossy`.
     """
 
     def __init__(
-        self, node: Peer, camera: str, depth: int, callback: Callable[[str, bytes], object]
+        self,
+        node: Peer,
+        camera: str,
+        depth: int,
+        callback: Callable[[str, bytes], object],
+        lossy: bool = False,
     ) -> None:
         self._node, self._depth, self._callback = node, depth, callback
+        self._lossy = lossy
         self.topic: str = node.resolve_topic_name(image_topic(camera, IMAGE))
         if self.topic.endswith("/compressed"):
             self._choices = [(self.topic, COMPRESSED_IMAGE)]
@@ -45,7 +51,9 @@ class CameraFeed:
         for topic, msgtype in self._choices:
             if publishers := self._node.get_publishers_info_by_topic(topic):
                 kinds = {publisher.qos_profile.reliability for publisher in publishers}
-                offers.append((topic, msgtype, kinds == {ReliabilityPolicy.RELIABLE}))
+                offers.append(
+                    (topic, msgtype, kinds == {ReliabilityPolicy.RELIABLE} and not self._lossy)
+                )
         others = [offer for offer in offers if offer != self._chosen]
         # A topic may be advertised and yet be silent, so after a while the other one gets a turn.
         if others and (others == offers or time.monotonic() - self._heard > _SILENCE_S):

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from weed_perception.advice.products import read_products
 from weed_perception.errors import InputError
 from weed_perception.formats import model_file
 from weed_perception.formats.journal import Journal
 from weed_perception.observer import Observer
 from weed_perception.settings import Inference, Settings
+from weed_perception.species.identifier import Identifier
 from weed_perception.spraying.camera import Cameras
 from weed_perception.spraying.planner import Planner
 from weed_perception.vision.runtime import check_providers
@@ -18,6 +20,7 @@ from weed_perception.vision.runtime import check_providers
 CAMERA_NODES = "segmentation", "detection", "fractal"
 NODES = *CAMERA_NODES, "sprayer_planner", "valve_driver"
 AS_APPLIED = "as_applied_record"
+RESTARTED = *NODES, AS_APPLIED, "species", "advisor"
 REPLAY_NAMESPACE = "/replay"
 
 
@@ -31,7 +34,11 @@ class NodeSpec:
 
 def _camera_nodes(settings: Settings) -> tuple[str, ...]:
     """Without a segmenter, the detection node gives the observations."""
-    return CAMERA_NODES[1:] if model_file.sprays_by_boxes(settings) else CAMERA_NODES
+    names = CAMERA_NODES[1:] if model_file.sprays_by_boxes(settings) else CAMERA_NODES
+    if settings.species or settings.advice.products:
+        Identifier(settings.species)
+        return *names, "species"
+    return names
 
 
 def robot_nodes(
@@ -51,6 +58,9 @@ def robot_nodes(
         Journal(folder, 0).close()
         names.append(AS_APPLIED)
     nodes += [NodeSpec(name, namespace, parameters, remappings) for name in names]
+    if settings.advice.products:
+        read_products(settings.advice.products)
+        nodes.append(NodeSpec("advisor", namespace, parameters, remappings))
     if record:
         if record.exists():
             raise InputError(f"record: {record} already exists")

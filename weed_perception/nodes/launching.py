@@ -10,7 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
 from weed_perception.errors import InputError
-from weed_perception.nodes.graph import AS_APPLIED, NODES, NodeSpec
+from weed_perception.nodes.graph import RESTARTED, NodeSpec
 from weed_perception.settings import Settings, load_settings
 
 MODEL_ARGUMENTS = {
@@ -43,7 +43,7 @@ def _action(node: NodeSpec) -> Any:
         parameters=[parameters],
         remappings=node.remappings,
         output="screen",
-        respawn=node.name in (*NODES, AS_APPLIED),
+        respawn=node.name in RESTARTED,
         respawn_delay=1.0,
         on_exit=Shutdown() if node.name == "player" else None,
     )

@@ -17,6 +17,7 @@ from weed_perception.nodes.transport import PROFILE_VARIABLE, profile
 from weed_perception.threads import calm_thread_pools
 
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+_OFF_THE_SPRAY_PATH = "species", "advisor"
 LIBC = ctypes.CDLL(None)
 
 
@@ -30,6 +31,8 @@ def main(name: str) -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: sys.exit(0))
     calm_thread_pools()
+    if name in _OFF_THE_SPRAY_PATH:
+        os.nice(19)  # before any thread starts, so that all of them inherit it
     module = importlib.import_module(f"weed_perception.nodes.{name}")
     start_ros()
     try:

@@ -35,7 +35,14 @@ def recorded_settings(bag: Bag) -> Settings | None:
     message = _first(bag, topics.ending_in(bag, "sprayer/settings", messages.STRING))
     if message is None:
         return None
-    local = "inference.providers", "inference.threads", "intrinsics.", "use_sim_time"
+    local = (
+        "inference.providers",
+        "inference.threads",
+        "intrinsics.",
+        "use_sim_time",
+        "advice.",
+        "species",
+    )
     parameters = {k: v for k, v in json.loads(message.data).items() if not k.startswith(local)}
     return from_parameters(parameters, bag.path)
 

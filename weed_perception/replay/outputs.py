@@ -16,6 +16,7 @@ from weed_perception.formats.images import jpeg
 from weed_perception.pipeline import Frame
 from weed_perception.replay.recording import Picture
 from weed_perception.replay.request import Request
+from weed_perception.replay.weed_samples import WeedSamples
 from weed_perception.spraying.status import Status, status_message
 from weed_perception.spraying.valves import ValveState, valves_message
 from weed_perception.vision.detection import plants_message
@@ -76,13 +77,15 @@ class Outputs(ExitStack):
         self._writing = Background(_MASKS_IN_FLIGHT)
         self._bag = BagWriter(folder / "results") if request.write_mcap else None
         self._video = OverlayVideo(folder / "overlay.mp4") if request.write_video else None
-        for output in (self._bag, self._video, self._writing):
+        self._samples = WeedSamples(folder)
+        for output in (self._bag, self._video, self._samples, self._writing):
             if output:
                 self.callback(output.close)
 
     def add_frame(self, picture: Picture, rgb: Array, frame: Frame, now: float) -> None:
         observation = frame.observation
         self._writing.submit(_write_mask, self._masks / f"{picture.name}.png", observation)
+        self._samples.add(rgb, frame)
         line = {
             "name": picture.name,
             "stamp": picture.stamp,

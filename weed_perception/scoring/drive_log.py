@@ -1,6 +1,5 @@
 """What a report needs to know of a drive, in memory that grows by a few numbers a frame."""
 
-import cmath
 import math
 from array import array
 from dataclasses import dataclass
@@ -13,8 +12,9 @@ from weed_perception.scoring.seen_ground import SeenGround
 from weed_perception.scoring.truth import Truth
 from weed_perception.settings import Settings
 from weed_perception.spraying.camera import CameraView
-from weed_perception.spraying.motion import MAX_SPEED, Odometry
+from weed_perception.spraying.motion import Odometry
 from weed_perception.spraying.status import SPRAYING, Status
+from weed_perception.spraying.tally import Tally
 from weed_perception.spraying.valves import PulseLog, ValveState
 from weed_perception.vision.fractal import Fractal
 from weed_perception.vision.observation import Observation, Plant
@@ -73,15 +73,16 @@ class DriveLog:
         self.notes: list[str] = []
         self.gallery, self.seen = Gallery(), SeenGround()
         self.truth: Truth | None = None
-        self.distance = self.sprayed_m2 = 0.0
+        self.tally = Tally(settings)
         self.status = Status(SPRAYING)
         self.start = math.nan
         self._hold: Hold | None = None
-        self._odometry: Odometry | None = None
         self._routed_at = -math.inf
-        self._edges, self._recorded_edges = PulseLog(), PulseLog()
-        closing, opening = (settings.per_nozzle(name) for name in ("close_delay", "open_delay"))
-        self._overrun = np.subtract(closing, opening).tolist()
+        self._recorded_edges = PulseLog()
+
+    @property
+    def distance(self) -> float:
+        return self.tally.distance
 
     @property
     def frames(self) -> int:
@@ -117,26 +118,18 @@ class DriveLog:
             self.unreadable.append((name, cause))
 
     def add_odometry(self, odometry: Odometry) -> None:
-        if not (
-            cmath.isfinite(odometry.position + odometry.yaw) and abs(odometry.velocity) < MAX_SPEED
-        ):
+        if not self.tally.add_odometry(odometry):
             return
-        if self._odometry and 0 < (step := odometry.stamp - self._odometry.stamp) < 2:
-            self.distance += abs(odometry.velocity) * step
-        self._odometry = odometry
         self.seen.add_odometry(odometry, self.distance)
         if self.distance - self._routed_at >= _ROUTE_STEP_M * (1 + self.distance / 1000):
             self._routed_at, held = self.distance, self.status.state != SPRAYING
-            self.route.add(odometry.position.real, odometry.position.imag, held, self.sprayed_m2)
+            self.route.add(
+                odometry.position.real, odometry.position.imag, held, self.tally.sprayed_m2
+            )
 
     def add_valves(self, state: ValveState) -> None:
-        boom, speed = self.settings.boom, abs(self._odometry.velocity) if self._odometry else 0
-        for pulse in self._edges.add(state):
+        for pulse in self.tally.add_valves(state):
             self.pulses.add(*pulse)
-            length = (
-                speed * (pulse.close - pulse.open + self._overrun[pulse.nozzle]) + boom.spray_length
-            )
-            self.sprayed_m2 += length * min(boom.spray_width, boom.width / boom.nozzles)
 
     def add_recorded_valves(self, state: ValveState) -> None:
         for pulse in self._recorded_edges.add(state):

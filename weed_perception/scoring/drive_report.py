@@ -64,12 +64,12 @@ def _summary(log: DriveLog, timing: str) -> dict[str, Any]:
         "unreadable": [{"name": name, "cause": cause} for name, cause in log.unreadable],
     }
     if log.plans:
-        area = log.distance * log.settings.boom.width
+        area, sprayed = log.tally.driven_m2, log.tally.sprayed_m2
         summary |= {
             "distance": log.distance,
             "pulses": len(log.pulses),
-            "sprayed_m2": log.sprayed_m2,
-            "saving": max(1 - log.sprayed_m2 / area, 0) if area else None,
+            "sprayed_m2": sprayed,
+            "saving": max(1 - sprayed / area, 0) if area else None,
             "weeds_late": log.status.weeds_late,
             "max_speed": log.status.max_speed,
             "hold_count": log.hold_count,

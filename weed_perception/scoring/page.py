@@ -24,7 +24,7 @@ def _data_url(rgb: Array) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(jpeg(rgb)).decode()
 
 
-def write_page(path: Path, template: str, values: Mapping[str, Any]) -> None:
+def rendered(template: str, values: Mapping[str, Any]) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
@@ -35,4 +35,8 @@ def write_page(path: Path, template: str, values: Mapping[str, Any]) -> None:
         "data_url": _data_url,
         "path_segment": lambda name: quote(name, safe="", errors="surrogateescape"),
     }
-    path.write_text(environment.get_template(template).render(values), "utf-8", "replace")
+    return environment.get_template(template).render(values)
+
+
+def write_page(path: Path, template: str, values: Mapping[str, Any]) -> None:
+    path.write_text(rendered(template, values), "utf-8", "replace")

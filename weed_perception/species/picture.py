@@ -7,7 +7,7 @@ from weed_perception.classes import Array
 
 SIDE_PX = 128
 NETWORK_SIDE_PX = 192  # enlarged, as the network's first layers would lose a blade of grass
-SMALLEST_PLANT_PX = 16  # the long side of a box that shows enough to identify
+_SMALLEST_PLANT_PX = 24
 _MARGIN = 1.2
 
 
@@ -20,6 +20,10 @@ def prepared(rgb: Array, side: int = SIDE_PX) -> Array:
 
 def network_input(picture: Array) -> Array:
     return cv2.cvtColor(prepared(picture, NETWORK_SIDE_PX), cv2.COLOR_RGB2RGBA)[None]
+
+
+def is_identifiable(box: tuple[float, ...]) -> bool:
+    return max(box[2] - box[0], box[3] - box[1]) >= _SMALLEST_PLANT_PX
 
 
 def cut_out(rgb: Array, box: tuple[float, ...]) -> Array:

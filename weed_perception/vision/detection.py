@@ -61,8 +61,14 @@ def _greatest(values: Array, group: Array, groups: int) -> Array:
     return result
 
 
+def plant_message(plant: Plant) -> Message:
+    kind = messages.typestore().types["weed_perception/msg/Plant"]
+    return kind(plant.label, plant.score, np.array(plant.box, np.float32))
+
+
 def plants_message(plants: list[Plant], header: Message) -> Message:
-    plant = messages.typestore().types["weed_perception/msg/Plant"]
-    boxes = np.array([p.box for p in plants], np.float32)
-    items = [plant(p.label, p.score, box) for p, box in zip(plants, boxes, strict=True)]
-    return messages.make(messages.PLANTS, header=header, plants=items)
+    return messages.make(messages.PLANTS, header=header, plants=[*map(plant_message, plants)])
+
+
+def plants_from_message(message: Message) -> list[Plant]:
+    return [Plant(item.label, item.score, tuple(item.box.tolist())) for item in message.plants]

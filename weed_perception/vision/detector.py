@@ -1,4 +1,4 @@
-"""A model that gives each plant a box, and the mask that the planner sprays by without a segmenter."""
+"""A model that gives each plant a box, and a mask to spray by where there is no segmenter."""
 
 from dataclasses import replace
 

@@ -19,3 +19,9 @@ def tint(rgb: Array, ids: Array, colours: list[tuple[int, int, int]]) -> Array:
 
 def draw_overlay(rgb: Array, classes: Array) -> Array:
     return tint(rgb, classes, [CROP_RGB, WEED_RGB])
+
+
+def draw_classes(classes: Array, size: tuple[int, ...]) -> Array:
+    """The mask alone, on black."""
+    palette = np.array([(0, 0, 0), CROP_RGB, WEED_RGB], np.uint8)
+    return palette[cv2.resize(classes, size, interpolation=cv2.INTER_NEAREST)]

@@ -44,7 +44,7 @@ class Teacher(nn.Module):
 
     @torch.no_grad()
     def follow(self, student: DetectorNet) -> None:
-        """Equation 15. The momentum grows to its value, or a short run's teacher would never move."""
+        """Equation 15. The momentum grows to its value, or in a short run it would never move."""
         self.steps += 1
         momentum = min(MOMENTUM, int(self.steps) / (int(self.steps) + 9))
         pairs = zip(self.net.state_dict().values(), student.state_dict().values(), strict=True)
