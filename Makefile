@@ -11,7 +11,7 @@ GAZEBO := python=3.11 gz-sim9 gz-transport14-python gz-msgs11-python 'sqlite>=3.
 # Packages are installed uncompiled, to save time. Without a cache, every start would compile them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup gazebo demo sim test test-oldest lint bench
+.PHONY: setup gazebo llama demo sim test test-installs lint bench
 
 setup: .venv/built
 
@@ -55,6 +55,12 @@ gazebo: $(if $(WEED_PERCEPTION_GAZEBO),,$(if $(MAMBA),.venv/gazebo/installed))
 	rm -rf .venv/gazebo
 	"$(MAMBA)" create --quiet --yes --prefix "$(VENV)/gazebo" --override-channels -c conda-forge $(GAZEBO)
 	touch $@
+
+# A real language model's server, for the test of the advice.
+llama: .venv/llama/bin/llama-server
+
+.venv/llama/bin/llama-server: | .venv/installed
+	"$(MAMBA)" create --quiet --yes --prefix "$(VENV)/llama" --override-channels -c conda-forge 'llama.cpp=*=cpu*'
 
 sim: gazebo setup
 	"$(BIN)/weed-perception" simulate --gazebo --crop peanut --out out/sim --force

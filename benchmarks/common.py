@@ -15,6 +15,13 @@ DATA = (
     if os.environ.get("WEED_PERCEPTION_DATA")
     else None
 )
+PEER = Path(".venv-peer").absolute()
+PEER_ENVIRONMENT = os.environ | {
+    "PYTHONPATH": str(PEER),
+    "YOLO_CONFIG_DIR": str(PEER),
+    "YOLO_OFFLINE": "true",
+    "YOLO_AUTOINSTALL": "false",
+}
 
 
 class Row(NamedTuple):

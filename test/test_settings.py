@@ -5,7 +5,8 @@ import pytest
 
 from support.cli import ROOT
 from weed_perception.errors import InputError
-from weed_perception.settings import Section, Settings, from_parameters, load_settings
+from weed_perception.formats.description import load_settings
+from weed_perception.settings import Settings, described_fields, from_parameters
 from weed_perception.simulation.drive import Conditions
 
 
@@ -116,15 +117,10 @@ def test_the_manual_s_examples_are_sound_descriptions(tmp_path, page):
         assert from_parameters(parameters).parameters() == parameters != Settings().parameters()
 
 
-def _rows(model, prefix=""):
-    for name, field in model.model_fields.items():
-        if isinstance(field.default, Section):
-            yield from _rows(type(field.default), f"{prefix}{name}.")
-        elif field.description:
-            default = (
-                "" if field.default in (None, {}) or name == "mounts" else f"`{field.default}`"
-            )
-            yield f"| `{prefix}{name}` | {default} | {field.description} |"
+def _rows(model):
+    for name, field in described_fields(model):
+        default = "" if field.default in (None, {}) or name == "mounts" else f"`{field.default}`"
+        yield f"| `{name}` | {default} | {field.description} |"
 
 
 @pytest.mark.parametrize(("model", "page"), [(Settings, "settings"), (Conditions, "simulation")])

@@ -1,4 +1,4 @@
-"""The robot description: every setting, its limits, and the one loader."""
+"""The robot description: every setting, with its limits."""
 
 import difflib
 import math
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic.fields import FieldInfo
 
 from weed_perception.errors import InputError
 
@@ -23,6 +24,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 TOPIC_PATTERN = r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
 Topic = Annotated[str, Field(pattern=TOPIC_PATTERN)]
+FullTopic = Annotated[str, Field(pattern=TOPIC_PATTERN.replace("/?", "/", 1))]
 Flow = Annotated[float, Field(ge=0, le=100)]
 
 
@@ -292,6 +294,13 @@ class Advice(Section):
     """The longest wait for its answer."""
 
 
+class Qos(Section):
+    reliability: Literal["reliable", "best_effort"] | None = None
+    durability: Literal["volatile", "transient_local"] | None = None
+    history: Literal["keep_last"] | None = None
+    depth: int | None = Field(None, ge=1, le=1000)
+
+
 class Settings(Section):
     crop: str | None = None
     """The crop to protect, which picks the shipped model. `fallow` sprays every plant."""
@@ -322,6 +331,8 @@ class Settings(Section):
     as_applied: AsApplied = AsApplied()
     inference: Inference = Inference()
     advice: Advice = Advice()
+    qos_overrides: dict[FullTopic, dict[Literal["publisher", "subscription"], Qos]] = {}
+    """By full topic name and end: `reliability`, `durability` or `depth`."""
     use_sim_time: bool = False
     """Follow `/clock`."""
 
@@ -400,7 +411,7 @@ class Settings(Section):
 
     def parameters(self) -> dict[str, Any]:
         """ROS parameters by dotted name, with the uniform lists that rcl insists on."""
-        return dict(_flatten(self.model_dump(mode="json", exclude_none=True)))
+        return dict(flattened(self.model_dump(mode="json", exclude_none=True)))
 
     def changed(self, changes: Mapping[str, Any], source: str = "settings") -> "Settings":
         """A validated copy with some dotted names replaced; None clears one."""
@@ -415,7 +426,7 @@ class Settings(Section):
 
     def with_mounts(self, mounts: Mapping[str, Mount], source: str) -> "Settings":
         """The description with the mounts that `/tf_static` gave."""
-        found = dict(_flatten({"mounts": {c: mount.model_dump() for c, mount in mounts.items()}}))
+        found = dict(flattened({"mounts": {c: mount.model_dump() for c, mount in mounts.items()}}))
         return self.changed(found | {"tf.base_frame": None, "tf.base_height": None}, source)
 
     def rehearsal(self) -> "Settings":
@@ -437,15 +448,24 @@ class Settings(Section):
 
     def with_named(self, **models: str | None) -> "Settings":
         """Apply a user's choice of `detector` or `species`: a shipped model's name, or a file."""
-        chosen = {key: _name_or_file(name, Path()) for key, name in models.items() if name}
+        chosen = {key: name_or_file(name, Path()) for key, name in models.items() if name}
         return self.changed(chosen) if chosen else self
+
+
+def described_fields(section: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """By dotted name, for the nodes' parameter descriptions and the reference page."""
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, Section):
+            yield from described_fields(type(field.default), f"{prefix}{name}.")
+        elif field.description:
+            yield f"{prefix}{name}", field
 
 
 def is_name(text: str) -> bool:
     return not {".", "/"} & set(text)
 
 
-def _name_or_file(text: str, folder: Path) -> str:
+def name_or_file(text: str, folder: Path) -> str:
     path = folder.absolute() / Path(text).expanduser()
     return text if is_name(text) and not path.is_file() else str(path)
 
@@ -454,10 +474,10 @@ def crop_name(text: str) -> str:
     return "_".join(text.lower().replace("-", " ").split())
 
 
-def _flatten(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
         if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
+            yield from flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
@@ -481,7 +501,7 @@ def validated(schema: type[Model], values: Any, source: object) -> Model:
 
 
 def _known_names() -> list[str]:
-    return [*Settings.model_fields, *dict(_flatten(Settings().model_dump()))]
+    return [*Settings.model_fields, *dict(flattened(Settings().model_dump()))]
 
 
 def from_parameters(parameters: Mapping[str, Any], source: object = "parameters") -> Settings:
@@ -495,39 +515,3 @@ def from_parameters(parameters: Mapping[str, Any], source: object = "parameters"
                 raise InputError(f"{source}: {section}: is given both a value and settings")
         branch[leaf] = value
     return validated(Settings, tree, source)
-
-
-def read_yaml(path: Path) -> Any:
-    from ruamel.yaml import YAML  # most nodes read no file, and each megabyte counts five times
-    from ruamel.yaml.error import YAMLError
-
-    try:
-        return YAML(typ="safe").load(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-
-
-def load_settings(path: Path | None) -> Settings:
-    """Read a ROS 2 parameter file, in which paths are relative to the file. None gives defaults."""
-    if path is None:
-        return Settings()
-    document = read_yaml(path)
-    match document:
-        case {"/**": {"ros__parameters": dict(tree), **beside}, **others} if not beside | others:
-            pairs = list(_flatten(tree))
-        case _:
-            raise InputError(f"{path}: every setting must stand under '/**:', 'ros__parameters:'")
-    values: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in values:
-            raise InputError(f"{path}: {name}: is set twice")
-        names_file = f"{name}.".startswith(
-            ("model.", "intrinsics.", "as_applied.folder.", "advice.products.")
-        )
-        is_path = names_file and isinstance(value, str) and value
-        values[name] = path.absolute().parent / Path(value).expanduser() if is_path else value
-        if name in ("detector", "species") and isinstance(value, str):
-            values[name] = value and _name_or_file(value, path.parent)
-    return from_parameters(values | {"model": values.get("model") or None}, path)

@@ -10,8 +10,9 @@ from support.cli import call, figures, refusal
 from weed_perception.calibration.mount import Placement, fit_mount
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
+from weed_perception.formats.description import load_settings
 from weed_perception.formats.lens import Lens, lens_message
-from weed_perception.settings import Mount, load_settings
+from weed_perception.settings import Mount
 
 TILTED = Mount(xyz=(0.4, 0.03, 0.55), rpy=(0.05, 1.3, -0.1))
 

@@ -3,7 +3,7 @@ import numpy as np
 from support.cli import ROOT
 from support.rig import listen, rig
 from weed_perception.formats import messages
-from weed_perception.settings import read_yaml
+from weed_perception.formats.description import read_yaml
 
 
 def test_the_rviz_view_gets_the_boom_the_open_nozzles_and_the_ground():

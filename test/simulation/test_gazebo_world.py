@@ -13,8 +13,9 @@ from scipy.spatial.transform import Rotation
 from support.fields import field
 from weed_perception.classes import CROP, WEED
 from weed_perception.errors import InputError
+from weed_perception.formats.description import read_yaml
 from weed_perception.scoring.spray import SprayScorer
-from weed_perception.settings import Settings, read_yaml
+from weed_perception.settings import Settings
 from weed_perception.simulation.gazebo.conditions import GazeboConditions
 from weed_perception.simulation.gazebo.route import Route
 from weed_perception.simulation.gazebo.server import Step

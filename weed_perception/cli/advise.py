@@ -31,9 +31,9 @@ def advise(
     """Say which of your products suit a run's crop and weeds, and how much of each it takes."""
     from weed_perception.advice import advisor
     from weed_perception.advice.products import read_products
+    from weed_perception.formats.description import load_settings
     from weed_perception.formats.results import ADVICE, as_json, check_file
     from weed_perception.replay.advice import add_to_run, summarise
-    from weed_perception.settings import load_settings
 
     given = {"products": products, "server": server, "model": llm, "timeout": timeout}
     changes = {f"advice.{name}": value for name, value in given.items() if value is not None}

@@ -62,10 +62,10 @@ def mount(
 
     from weed_perception.calibration.mount import Placement, fit_mount
     from weed_perception.formats.bags import is_bag
+    from weed_perception.formats.description import load_settings
     from weed_perception.formats.lens import lens_from_message, read_lens
     from weed_perception.formats.results import as_json
     from weed_perception.replay.request import Request
-    from weed_perception.settings import load_settings
 
     if not all(map(math.isfinite, (*at, yaw, height))):
         raise InputError("--at, --yaw and --height: must be numbers")
@@ -123,8 +123,8 @@ def delay(
     ahead of the target's end, in metres along the direction of travel.
     """
     from weed_perception.calibration.delay import Stripe, fit_delays
+    from weed_perception.formats.description import load_settings
     from weed_perception.formats.results import as_json
-    from weed_perception.settings import load_settings
 
     # Typer has no repeatable option of several values.
     groups = [context.args[start : start + 4] for start in range(0, len(context.args), 4)]

@@ -28,8 +28,9 @@ def doctor(
     It opens no valve and arms nothing. The status is 1 if a check fails.
     """
     from weed_perception.doctor.checkup import checkup
+    from weed_perception.formats.description import load_settings
     from weed_perception.formats.results import as_json
-    from weed_perception.settings import TOPIC_PATTERN, Settings, load_settings
+    from weed_perception.settings import TOPIC_PATTERN, Settings
 
     for name in filter(None, (namespace.strip("/"), image_topic)):
         if not re.fullmatch(TOPIC_PATTERN, name):

@@ -7,46 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from weed_perception.cli import options
+from weed_perception.cli import species as species_commands
 from weed_perception.errors import InputError
-
-
-def _has_field_labels(dataset: Path) -> bool:
-    """Whether this is anything but folders of species, some of which the shipped model knows."""
-    from weed_perception.classes import species_key
-    from weed_perception.species.identifier import Identifier
-
-    folders = {species_key(path.name) for depth in ("*/", "*/*/") for path in dataset.glob(depth)}
-    return not folders & set(map(species_key, Identifier().card.species))
-
-
-def _evaluate_species(
-    dataset: Path, model: str | None, split: str | None, out: Path | None, force: bool, json: bool
-) -> None:
-    from weed_perception.formats.results import as_json, result_folder
-    from weed_perception.replay.species_evaluation import evaluate_species
-    from weed_perception.scoring.page import number, write_page
-    from weed_perception.scoring.training_report import Section
-    from weed_perception.species.identifier import Identifier
-
-    with ExitStack() as stack:
-        folder = stack.enter_context(result_folder(out, force)) if out else None
-        with options.progress("pictures") as report:
-            figures, score = evaluate_species(Identifier(model), dataset, split, report)
-        rows = [
-            [k.replace("_", " "), number(v)] for k, v in figures.items() if isinstance(v, float)
-        ]
-        if folder:
-            sections = [Section("Figures", rows=[["Figure", "Value"], *rows])]
-            sections += score.confusion_sections() if score else []
-            page = {
-                "name": f"Evaluation: {dataset.name}",
-                "notes": figures["notes"],
-                "sections": sections,
-            }
-            (folder / "summary.json").write_text(as_json(figures))
-            write_page(folder / "report.html", "sections.html", page)
-    options.tell_notes(figures["notes"])
-    print(as_json(figures) if json else "\n".join(f"{name:32}{cell:>14}" for name, cell in rows))
 
 
 def evaluate(
@@ -75,18 +37,18 @@ def evaluate(
 ) -> None:
     """Score a segmenter, a detector or a species model against labels."""
     model, detector, species = options.sorted_by_task(model, detector, species)
-    if species or not (crop or model or detector or config or labels or _has_field_labels(dataset)):
-        _evaluate_species(dataset, species, split, out, force, json)
+    if species or (not (crop or model or detector or config) and species_commands.suits(dataset)):
+        species_commands.evaluate(dataset, species, split, out, force, json)
         return
 
     from weed_perception.formats.bags import is_bag
+    from weed_perception.formats.description import load_settings
     from weed_perception.formats.labels.names import ClassMap
     from weed_perception.formats.model_file import shipped_crops
     from weed_perception.formats.results import as_json, result_folder
     from weed_perception.replay import evaluation
     from weed_perception.replay.request import Request, is_video
     from weed_perception.scoring import evaluation_report
-    from weed_perception.settings import load_settings
 
     if (is_bag(dataset) or is_video(dataset)) != bool(labels):
         raise InputError(

@@ -7,33 +7,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from weed_perception.cli import options
+from weed_perception.cli import species as species_commands
 
 
 class Class(str, Enum):
     soil = "soil"
     crop = "crop"
     weed = "weed"
-
-
-def _explain_species(image: Path, model: str, out: Path, force: bool, json: bool) -> None:
-    from weed_perception.formats.images import read_photo
-    from weed_perception.formats.results import as_json, result_file
-    from weed_perception.species.identifier import Identifier
-    from weed_perception.species.picture import prepared
-
-    identifier, picture = Identifier(model), prepared(read_photo(image))
-    plant, file = identifier.identify(picture), out / f"{image.stem}-shap.json"
-    with result_file(file, force) as path:
-        from weed_perception.learning.species.attribution import attributions
-
-        values = attributions(identifier, picture, plant.nearest)
-        result = {"species": plant.species, "explained": plant.nearest, "attributions": values}
-        path.write_text(as_json(result))
-    lines = [f"{value:+.3f}  {name}" for name, value in [*values.items()][:10]]
-    heading = f"{plant.species}; what moved the features' probability of {plant.nearest}:"
-    print(
-        as_json(result | {"file": str(file)}) if json else "\n".join([heading, *lines, str(file)])
-    )
 
 
 def explain(
@@ -55,7 +35,7 @@ def explain(
     model, which features spoke for its answer, by SHAP."""
     model, _, species = options.sorted_by_task(model, "any", species)
     if species:
-        _explain_species(image, species, out, force, json)
+        species_commands.explain(image, species, out, force, json)
         return
 
     from contextlib import ExitStack

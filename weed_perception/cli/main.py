@@ -15,10 +15,11 @@ from weed_perception.cli import (
     doctor,
     evaluate,
     explain,
-    identify,
+    importing,
     label,
     run,
     simulate,
+    species,
     train,
     train_detector,
     train_species,
@@ -43,9 +44,10 @@ app.add_typer(train.app, name="train")
 app.command()(label.label)
 app.command()(adapt.adapt)
 app.command()(explain.explain)
-app.command()(identify.identify)
+app.command()(species.identify)
 app.command()(advise.advise)
 app.command()(train.export)
+app.command("import")(importing.import_model)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(doctor.doctor)
 

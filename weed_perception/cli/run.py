@@ -62,11 +62,12 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Segment recordings and plan their spray, as if armed. Needs no ROS and touches no valve."""
+    from weed_perception.formats.description import load_settings
     from weed_perception.formats.results import as_json
     from weed_perception.replay import batch
     from weed_perception.replay.request import Request
     from weed_perception.replay.run import run as replay
-    from weed_perception.settings import Settings, load_settings
+    from weed_perception.settings import Settings
 
     model, detector, _ = options.sorted_by_task(model, detector, "any")
     request = Request(

@@ -34,11 +34,12 @@ def simulate(
     json: options.Json = False,
 ) -> None:
     """Drive the live nodes over a field whose truth is known, and score the spray."""
+    from weed_perception.formats.description import load_settings
     from weed_perception.formats.labels.names import ClassMap
     from weed_perception.formats.results import as_json, remove, result_folder
     from weed_perception.nodes import simulator
     from weed_perception.nodes.gazebo_drive import GazeboRequest
-    from weed_perception.settings import load_settings, validated
+    from weed_perception.settings import validated
     from weed_perception.simulation.description import for_simulation
     from weed_perception.simulation.drawn import draw_field
     from weed_perception.simulation.drive import Conditions

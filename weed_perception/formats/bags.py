@@ -17,8 +17,9 @@ from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
+from weed_perception.formats.description import read_yaml
 from weed_perception.formats.images import files_in
-from weed_perception.settings import read_yaml, validated
+from weed_perception.settings import validated
 
 _STORAGE_SUFFIXES = {".mcap", ".db3"}
 _MCAP_MAGIC = b"\x89MCAP0\r\n"

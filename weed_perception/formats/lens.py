@@ -11,8 +11,9 @@ from pydantic import BaseModel
 from weed_perception.classes import Array
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
+from weed_perception.formats.description import read_yaml
 from weed_perception.formats.messages import Message
-from weed_perception.settings import read_yaml, validated
+from weed_perception.settings import validated
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 

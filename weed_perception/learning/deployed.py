@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from weed_perception.errors import InputError
 from weed_perception.formats import model_file
 from weed_perception.formats.model_file import Architecture, ModelCard
 from weed_perception.learning.ahff import AhffNet
@@ -16,6 +17,8 @@ from weed_perception.learning.compact import CompactNet
 from weed_perception.learning.model import Model
 from weed_perception.learning.network import Network, normalised
 
+IMPORTED = "imported"  # as a card's network
+
 
 class Normalise(nn.Module):
     """A module, so that the exporter can find its nodes by name."""
@@ -24,7 +27,7 @@ class Normalise(nn.Module):
         return normalised(pixels)
 
 
-class _Decide(nn.Module):
+class Decide(nn.Module):
     def __init__(self, block: int) -> None:
         super().__init__()
         self._block = block
@@ -63,6 +66,10 @@ class _Describe(nn.Module):
 
 
 def network(architecture: Architecture, imagenet: bool = False) -> Network:
+    if architecture.network == IMPORTED:
+        raise InputError(
+            "an imported model has no weights that can be trained, explained or exported"
+        )
     if architecture.network == "compact":
         return CompactNet(imagenet)
     return AhffNet(architecture.width or AhffNet.PUBLISHED_WIDTH, architecture.blocks)
@@ -117,7 +124,7 @@ class Deployed(Described):
 
     def use(self, net: Network, card: ModelCard) -> None:
         """Put another network, and the card's colour transfer, behind the same stem."""
-        self.net, self.decide = net, _Decide(net.block)
+        self.net, self.decide = net, Decide(net.block)
         self.recolour = Reinhard(card.colour) if card.colour and card.recolours else nn.Identity()
 
     def forward(self, image: Tensor, thumbnail: Tensor) -> tuple[Tensor, ...]:

@@ -22,26 +22,37 @@ from weed_perception.learning.network import GREY, SPREAD
 OPSET, IR_VERSION = 17, 9
 
 
-def float_graph(
-    net: torch.nn.Module, outputs: tuple[str, ...], inputs: tuple[str, ...] = ("image", "thumbnail")
+def traced(
+    net: torch.nn.Module, examples: dict[str, torch.Tensor], outputs: tuple[str, ...]
 ) -> onnx.ModelProto:
-    """Each input is RGBA bytes of any size."""
+    """The inputs' last three axes may differ from the examples', but for RGBA's four channels."""
     buffer = io.BytesIO()
+    axes = {
+        name: {axis: f"{name}_{axis}" for axis in (1, 2, 3) if axis < 3 or example.shape[3] != 4}
+        for name, example in examples.items()
+    }
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the newer exporter starts at opset 18
         torch.onnx.export(
             net.eval(),
-            tuple(torch.zeros(1, 64, 64, 4, dtype=torch.uint8) for _ in inputs),
+            tuple(examples.values()),
             buffer,  # type: ignore[arg-type]
-            input_names=list(inputs),
+            input_names=list(examples),
             output_names=list(outputs),
-            dynamic_axes={name: {1: f"{name}_rows", 2: f"{name}_columns"} for name in inputs},
+            dynamic_axes=axes,
             opset_version=OPSET,
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
     model.ir_version = IR_VERSION
     return model
+
+
+def float_graph(
+    net: torch.nn.Module, outputs: tuple[str, ...], inputs: tuple[str, ...] = ("image", "thumbnail")
+) -> onnx.ModelProto:
+    """Each input is RGBA bytes."""
+    return traced(net, {n: torch.zeros(1, 64, 64, 4, dtype=torch.uint8) for n in inputs}, outputs)
 
 
 def in_float(model: Model) -> Model:

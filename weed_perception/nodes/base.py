@@ -1,8 +1,9 @@
 """What every node shares: settings from parameters, messages as bytes, and diagnostics."""
 
+import copy
 import importlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
@@ -15,7 +16,7 @@ from rclpy.subscription import SubscriptionEventCallbacks
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
-from weed_perception.settings import from_parameters
+from weed_perception.settings import Settings, described_fields, from_parameters
 
 OK, WARN, ERROR = range(3)
 RELIABLE = QoSProfile(depth=5)
@@ -62,8 +63,14 @@ class Peer(Node):  # type: ignore[misc]
         """A timer that keeps running when simulated time stalls."""
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
+    def qos_for(
+        self, topic: str, end: Literal["publisher", "subscription"], qos: QoSProfile
+    ) -> QoSProfile:
+        return qos
+
     def publisher(self, kind: Any, topic: str, qos: QoSProfile) -> Any:
         events = PublisherEventCallbacks(use_default_callbacks=False)
+        qos = self.qos_for(topic, "publisher", qos)
         return self.create_publisher(kind, topic, qos, event_callbacks=events)
 
     def outlet(self, topic: str, msgtype: str, qos: QoSProfile = RELIABLE) -> Outlet:
@@ -72,6 +79,7 @@ class Peer(Node):  # type: ignore[misc]
     def listen_raw(
         self, topic: str, msgtype: str, callback: Callable[[bytes], object], qos: QoSProfile
     ) -> Any:
+        qos = self.qos_for(topic, "subscription", qos)
         latched = qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
         events = SubscriptionEventCallbacks(use_default_callbacks=latched)
         return self.create_subscription(
@@ -108,19 +116,32 @@ class SprayerNode(Peer):
         self.settings = from_parameters(
             {k: v for k, v in given.items() if not k.startswith(foreign)}
         )
-        for key, value in self.settings.parameters().items():
-            if key not in given:
-                self.declare_parameter(key, value)
-        for key in self.adjustable:  # so that 0 does for 0.0, and [] for no nozzles
-            descriptor = ParameterDescriptor(dynamic_typing=True)
+        texts = {key: field.description for key, field in described_fields(Settings)}
+        for key, value in (dict.fromkeys(self.adjustable) | self.settings.parameters()).items():
+            text = texts.get(key) or texts.get(key.split(".")[0], "")
+            # Of any type, so that 0 does for 0.0, and [] for no nozzles.
+            descriptor = ParameterDescriptor(description=text, dynamic_typing=True)
             if self.has_parameter(key):
                 self.set_descriptor(key, descriptor)
             else:
-                self.declare_parameter(key, None, descriptor)
+                self.declare_parameter(key, value, descriptor)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.done = False
         self._diagnostics = self.outlet("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
         self.every(1.0, self.publish_health)
+
+    def qos_for(
+        self, topic: str, end: Literal["publisher", "subscription"], qos: QoSProfile
+    ) -> QoSProfile:
+        """rclpy's own overriding would declare parameters anew with each change of subscription."""
+        if wanted := self.settings.qos_overrides.get(self.resolve_topic_name(topic), {}).get(end):
+            qos = copy.copy(qos)
+            qos.depth = wanted.depth or qos.depth
+            if wanted.reliability:
+                qos.reliability = ReliabilityPolicy.get_from_short_key(wanted.reliability)
+            if wanted.durability:
+                qos.durability = DurabilityPolicy.get_from_short_key(wanted.durability)
+        return qos
 
     def _on_parameters(self, parameters: list[Any]) -> Any:
         try:

@@ -10,8 +10,9 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
 from weed_perception.errors import InputError
+from weed_perception.formats.description import load_settings
 from weed_perception.nodes.graph import RESTARTED, NodeSpec
-from weed_perception.settings import Settings, load_settings
+from weed_perception.settings import Settings
 
 MODEL_ARGUMENTS = {
     "crop": "The crop to protect, which picks the shipped model.",

@@ -41,6 +41,7 @@ def recorded_settings(bag: Bag) -> Settings | None:
         "intrinsics.",
         "use_sim_time",
         "advice.",
+        "qos_",
         "species",
     )
     parameters = {k: v for k, v in json.loads(message.data).items() if not k.startswith(local)}

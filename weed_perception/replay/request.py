@@ -6,6 +6,7 @@ from pathlib import Path
 
 from weed_perception.errors import InputError
 from weed_perception.formats.bags import Bag, is_bag
+from weed_perception.formats.description import load_settings
 from weed_perception.formats.images import files_in
 from weed_perception.replay import topics
 from weed_perception.replay.bag_recording import (
@@ -15,7 +16,7 @@ from weed_perception.replay.bag_recording import (
 )
 from weed_perception.replay.files import VIDEO_SUFFIXES, Photographs, Video
 from weed_perception.replay.recording import Recording
-from weed_perception.settings import Settings, load_settings
+from weed_perception.settings import Settings
 
 
 def is_video(path: Path) -> bool:

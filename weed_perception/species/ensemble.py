@@ -16,10 +16,6 @@ def softmax(logits: Array) -> Array:
     return np.asarray(odds / odds.sum(1, keepdims=True))
 
 
-def logs(probabilities: Array) -> Array:
-    return np.asarray(np.log(probabilities + 1e-3))
-
-
 @dataclass(frozen=True)
 class Part:
     def arrays(self, name: str) -> dict[str, Array]:
@@ -67,10 +63,9 @@ class Stack(Part):
     """A logistic regression on its members' log probabilities, which also calibrates them."""
 
     weights: Array
-    offsets: Array
 
     def __call__(self, members: list[Array]) -> Array:
-        return softmax(logs(np.hstack(members)) @ self.weights + self.offsets)
+        return softmax(np.log(np.stack(members, 2) + 1e-3) @ self.weights)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from weed_perception.errors import InputError
 from weed_perception.formats.results import remove, result_file
 
 MANIFEST = "drafts.sha256"
-_PHOTO = "images", ".png"
 _SMALLEST_PX = 30
 _PALETTE = [0, 0, 0, 0, 255, 0, 255, 0, 0]
 
@@ -55,8 +54,7 @@ def _digest(path: Path) -> str:
 def draft_folder(folder: Path, force: bool) -> Iterator[Path]:
     """Yield a scratch folder that becomes `folder`. Not even `force` replaces a person's work."""
     files = [path for path in folder.rglob("*") if path.is_file()]
-    labels = [p for p in files if p.name != MANIFEST and (p.parent.name, p.suffix) != _PHOTO]
-    if files and not ((folder / MANIFEST).is_file() and all(map(is_uncorrected, labels))):
+    if not all(is_uncorrected(path) for path in files if path != folder / MANIFEST):
         raise InputError(f"{folder}: holds more than uncorrected drafts; choose another --out")
     with result_file(folder / MANIFEST, force) as manifest:
         yield manifest.parent
@@ -79,7 +77,8 @@ def write_draft(folder: Path, name: str, rgb: Array, mask: Array, as_mask: bool)
     else:
         draft.write_text(labelme(photo, mask))
     with (folder / MANIFEST).open("a", encoding="utf-8") as manifest:
-        manifest.write(f"{_digest(draft)}  {draft.relative_to(folder).as_posix()}\n")
+        for path in photo, draft:
+            manifest.write(f"{_digest(path)}  {path.relative_to(folder).as_posix()}\n")
 
 
 def is_uncorrected(labels: Path) -> bool:

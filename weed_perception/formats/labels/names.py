@@ -5,8 +5,9 @@ from pathlib import Path
 
 from weed_perception.classes import CROP, SOIL, WEED
 from weed_perception.errors import InputError
+from weed_perception.formats.description import read_yaml
 from weed_perception.formats.labels.shapes import IGNORED
-from weed_perception.settings import crop_name, read_yaml
+from weed_perception.settings import crop_name
 
 _MEANINGS = {"soil": SOIL, "crop": CROP, "weed": WEED, "ignore": IGNORED}
 _SYNONYMS = {"background": SOIL, "ground": SOIL, "crops": CROP, "weeds": WEED, "void": IGNORED}

@@ -14,15 +14,14 @@ def sides(boxes: Tensor) -> Tensor:
     return boxes[..., 2:] - boxes[..., :2]
 
 
-def _area(extent: Tensor) -> Tensor:
-    return extent[..., 0] * extent[..., 1]
-
-
 def iou(a: Tensor, b: Tensor) -> Tensor:
     """Element by element. torchvision's takes no batches in the releases that we allow."""
-    shared = torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])
-    both = _area(shared.relu())
-    return both / (_area(sides(a)) + _area(sides(b)) - both + 1e-3)
+    (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = (
+        [edge.contiguous() for edge in boxes.unbind(-1)] for boxes in (a, b)
+    )
+    width = (torch.minimum(ax1, bx1) - torch.maximum(ax0, bx0)).relu()
+    both = width * (torch.minimum(ay1, by1) - torch.maximum(ay0, by0)).relu()
+    return both / ((ax1 - ax0) * (ay1 - ay0) + 1e-3 + (bx1 - bx0) * (by1 - by0) - both)
 
 
 def picked(values: Tensor, index: Tensor) -> Tensor:

@@ -38,7 +38,7 @@ def _with_gradient(images: Tensor, factor: float) -> Tensor:
 class DetectorLesson(Lesson):
     """The teacher works from the first step, so that every step takes as long as the first ones."""
 
-    pace = Pace(rate=2e-3, pretrained_rate=5e-4, warm_up_steps=30, longest_gradient=5.0)
+    pace = Pace(3e-3, 1.3e-3, weight_decay=0.05, warm_up_steps=30, longest_gradient=5.0)
 
     def __init__(
         self, net: DetectorNet, labelled: list[Scene], unlabelled: list[Array], recipe: str

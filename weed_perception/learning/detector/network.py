@@ -64,7 +64,7 @@ class DetectorNet(nn.Module):
     def _select(self, dense: Guesses) -> Tensor:
         """Uncertainty-minimal selection: the cells surest of both class and box, one a plant."""
         sureness = dense.logits.sigmoid().amax(2, keepdim=True)
-        likely = best(sureness[..., 0], 3 * self.size.queries)
+        likely = best(sureness[..., 0], 2 * self.size.queries)
         scores = picked(sureness, likely)[..., 0]
         kept = distinct(picked(dense.boxes, likely), scores)
         return likely.gather(1, best(scores + kept, self.size.queries))

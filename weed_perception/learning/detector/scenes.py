@@ -98,8 +98,8 @@ def tile(draw: Callable[[], Scene], side: int, rng: Generator, harsh: bool) -> S
 
 
 def drawing(scenes: list[Scene], rng: Generator) -> Callable[[], Scene]:
-    """Draws scenes at random, favouring those that show the rarer class."""
+    """Draws scenes at random, favouring those that show the rarer class, or many plants."""
     shows = np.array([scene.truth[:, 4:].any(0) for scene in scenes])
-    rarity = (len(scenes) / shows.sum(0).clip(1)) ** 0.5
-    odds = (shows * rarity).max(1).clip(1)
+    rarity = (len(scenes) / shows.sum(0).clip(1)) ** 0.75
+    odds = (shows * rarity).max(1).clip(1) * [max(len(s.truth), 1) ** 0.3 for s in scenes]
     return lambda: scenes[rng.choice(len(scenes), p=odds / odds.sum())]

@@ -1,4 +1,4 @@
-"""Fits what pictures outside training must decide: the network's weight, and what is unknown."""
+"""Fits what pictures outside training must decide: the members' weights, and what is unknown."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,18 +11,15 @@ _SHRINKAGE = 0.05
 _MOST_AXES = 256
 
 
-def fit_pool(members: list[Array], labels: Array) -> Stack:
-    """One weight for each member: there are too few held-out pictures for more."""
-    count = members[0].shape[1]
-
-    def pool(weights: Array) -> Stack:
-        return Stack(np.kron(weights[:, None], np.eye(count)), np.zeros(count))
+def fit_stack(members: list[Array], labels: Array) -> Stack:
+    """One weight for each member. One for each pair of species does worse than the SVM alone."""
+    even = np.full(len(members), 1 / len(members))
 
     def surprise(weights: Array) -> float:
-        right = pool(weights)(members)[np.arange(len(labels)), labels]
-        return float(-np.log(right + 1e-9).sum() + 10 * ((weights - 0.6) ** 2).sum())
+        right = Stack(weights)(members)[np.arange(len(labels)), labels]
+        return float(-np.log(right + 1e-9).sum() + 3 * ((weights - even) ** 2).sum())
 
-    return pool(minimize(surprise, np.full(len(members), 0.6)).x)
+    return Stack(minimize(surprise, even, bounds=[(0, None)] * len(members)).x)
 
 
 def _gaussians(values: Array, labels: Array) -> Novelty:

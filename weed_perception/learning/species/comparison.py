@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from weed_perception.classes import Array
-from weed_perception.learning.species.members import SELECTIONS, STACKED, Members, fit_stack
+from weed_perception.learning.species.calibration import fit_stack
+from weed_perception.learning.species.members import SELECTIONS, STACKED, Members
 
 FOLDS = 5
 

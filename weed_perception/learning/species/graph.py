@@ -1,6 +1,5 @@
 """The tree ensembles, and any network, as one ONNX graph."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import onnx
@@ -10,13 +9,11 @@ from onnx import compose, helper
 from onnxmltools.convert.common.data_types import FloatTensorType
 from torch import Tensor, nn
 
-from weed_perception.classes import Array
 from weed_perception.learning import export
 from weed_perception.learning.deployed import Normalise
 from weed_perception.learning.species.members import Members
 from weed_perception.learning.species.network import SpeciesNet
 from weed_perception.species.card import TREES
-from weed_perception.species.picture import network_input
 
 
 class _Deployed(nn.Module):
@@ -29,10 +26,9 @@ class _Deployed(nn.Module):
         return logits.softmax(1), embedding
 
 
-def network_graph(net: SpeciesNet, pictures: Iterable[Array]) -> onnx.ModelProto:
-    graph = export.float_graph(_Deployed(net), ("network", "embedding"), ("image",))
-    inputs = ({"image": network_input(picture)} for picture in pictures)
-    return export.int8_graph(graph, inputs, ("/net/backbone",))
+def network_graph(net: SpeciesNet) -> onnx.ModelProto:
+    """In floating point: int8 saves a quarter of its time, and adds a third to its errors."""
+    return export.float_graph(_Deployed(net), ("network", "embedding"), ("image",))
 
 
 def _converted(name: str, trees: Any, width: int) -> onnx.ModelProto:

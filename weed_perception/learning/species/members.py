@@ -10,13 +10,12 @@ from lightgbm import LGBMClassifier
 from sklearn.decomposition import PCA
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.feature_selection import RFE, mutual_info_classif
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from weed_perception.classes import Array
-from weed_perception.species.ensemble import Selection, Stack, Svm, logs
+from weed_perception.species.ensemble import Selection, Svm
 
 SELECTIONS = "all features", "PCA", "mutual information", "RFE"
 STACKED = "forest", "xgboost", "lightgbm", "svm"
@@ -53,8 +52,8 @@ def balanced(selected: Array, labels: Array, seed: int) -> tuple[Array, Array]:
 
 
 def fit_svm(selected: Array, labels: Array) -> Svm:
-    gamma = 0.35 / selected.var(0).sum()
-    machine = SVC(C=12, gamma=gamma).fit(selected, labels)
+    gamma = 0.5 / selected.var(0).sum()
+    machine = SVC(C=10, gamma=gamma).fit(selected, labels)
     count, vectors = len(machine.classes_), machine.support_vectors_.astype(np.float16)
     # libsvm keeps, for a vector of species i, a weight against each other species j in turn.
     sign = -1 if count == 2 else 1  # scikit-learn turns a lone pair round
@@ -109,11 +108,3 @@ class Members:
     def probabilities(self, name: str, features: Array) -> Array:
         member = self.fitted[name]
         return (member if name == "svm" else member.predict_proba)(self.selection(features))
-
-
-def fit_stack(members: list[Array], labels: Array) -> Stack:
-    regression = LogisticRegression(C=0.02, max_iter=500).fit(logs(np.hstack(members)), labels)
-    weights, offsets = regression.coef_.T, regression.intercept_
-    if weights.shape[1] == 1:  # of two species, only the second has a logit
-        weights, offsets = np.hstack([0 * weights, weights]), np.append(0, offsets)
-    return Stack(weights, offsets)

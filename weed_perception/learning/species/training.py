@@ -1,6 +1,5 @@
 """`train species`: from folders of pictures to a model file and the paper's tables."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,9 +12,9 @@ from weed_perception.classes import Array
 from weed_perception.formats import model_file
 from weed_perception.learning.fitting import Session, fit, rank
 from weed_perception.learning.species import graph
-from weed_perception.learning.species.calibration import fit_novelty, fit_pool
+from weed_perception.learning.species.calibration import fit_novelty, fit_stack
 from weed_perception.learning.species.comparison import Comparison, Rows, Trial, compare
-from weed_perception.learning.species.members import STACKED, Members, fit_stack
+from weed_perception.learning.species.members import STACKED, Members
 from weed_perception.learning.species.network import SpeciesLesson
 from weed_perception.learning.species.specimens import MIN_A_SPECIES, Specimens, augmented
 from weed_perception.settings import Inference
@@ -26,7 +25,6 @@ from weed_perception.species.picture import network_input
 from weed_perception.vision.runtime import open_session
 
 _WHOLE_COST = 25  # of the comparison and the ensemble, in times that of the features
-_CALIBRATION_PICTURES = 120
 
 
 @dataclass
@@ -47,8 +45,7 @@ def train_network(specimens: Specimens, session: Session) -> onnx.ModelProto | N
     torch.manual_seed(session.seed)
     lesson = SpeciesLesson(specimens)
     fit(lesson, session.for_job(specimens.digest()))
-    stride = math.ceil(len(specimens.labels) / _CALIBRATION_PICTURES)
-    return None if rank() else graph.network_graph(lesson.net, specimens.pictures[::stride])
+    return None if rank() else graph.network_graph(lesson.net)
 
 
 def _compared(specimens: Specimens, share: float) -> Array:
@@ -71,8 +68,8 @@ def train_species(
 ) -> Trained:
     start, rng, labels = time.monotonic(), np.random.default_rng(seed), specimens.labels
     versions = [[features(picture) for picture in specimens.pictures]]
-    share = seconds / (_WHOLE_COST * (time.monotonic() - start))
-    if share >= 1:
+    share = min(seconds / (_WHOLE_COST * (time.monotonic() - start)), 1)
+    if share == 1:
         versions.append([features(augmented(p, rng, turning=False)) for p in specimens.pictures])
     rows, chosen = Rows(np.array(versions), labels), _compared(specimens, share)
     comparison = compare(Rows(rows.features[:, chosen], labels[chosen]), seed, progress)
@@ -90,7 +87,7 @@ def train_species(
         answers = (session.run(None, {"image": network_input(p)}) for p in specimens.pictures)
         probabilities, embeddings = map(np.vstack, zip(*answers, strict=True))
         both = [stacked.probabilities[held[chosen]], probabilities[held]]
-        parts["pool"] = pool = fit_pool(both, labels[held])
+        parts["pool"] = pool = fit_stack(both, labels[held])
         parts["network_novelty"] = fit_novelty(embeddings, labels, [(~held, held)])
         on_held = Comparison(labels[held])
         for name, found in zip(("stacking", "network", "both"), (*both, pool(both)), strict=True):
