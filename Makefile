@@ -36,12 +36,13 @@ setup: .venv/built
 	$(PIP) -e '.[train,cluster,test]'
 	touch $@
 
-# The opponent is AGPL, so it stays out of the venv, and only its ONNX file is used.
+# The opponent is AGPL, so it stays out of the venv, and runs only in processes of its own.
 .venv-peer/yolo26n-seg.onnx: | .venv/tools
-	$(PIP) --upgrade --target .venv-peer --no-deps ultralytics onnxslim colorama
-	$(PIP) --upgrade --target .venv-peer requests polars
+	$(PIP) --upgrade --target .venv-peer --no-deps ultralytics onnxslim colorama openvino nncf
+	$(PIP) --upgrade --target .venv-peer requests polars pydot
 	cd .venv-peer && YOLO_OFFLINE=true YOLO_AUTOINSTALL=false YOLO_CONFIG_DIR="$$PWD" "$(BIN)/python" -c \
-	  "from ultralytics import YOLO; YOLO('yolo26n-seg.yaml').export(format='onnx', imgsz=(480, 640))"
+	  "from ultralytics import YOLO; YOLO('yolo26n-seg.yaml').export(format='onnx', imgsz=(480, 640)); \
+	   YOLO('yolo26n.yaml').export(format='onnx', imgsz=512)"
 
 # `simulate --gazebo` looks in .venv/gazebo, and then on the PATH.
 gazebo: $(if $(WEED_PERCEPTION_GAZEBO),,$(if $(MAMBA),.venv/gazebo/installed))
@@ -68,16 +69,15 @@ sim: gazebo setup
 demo: setup
 	"$(BIN)/weed-perception" simulate --crop peanut --out out/demo --force
 
+# Two lanes, one a core. The second yields to the first, where tests of live nodes keep time.
+SLOW := test/learning test/advice
 test: setup .venv/tools
-	"$(BIN)/pytest"
+	OMP_NUM_THREADS=1 nice -n 19 "$(BIN)/pytest" $(SLOW) > .venv/slow-tests.log 2>&1 & \
+	"$(BIN)/pytest" $(addprefix --ignore=,$(SLOW)); first=$$?; \
+	wait $$!; second=$$?; cat .venv/slow-tests.log; exit $$((first | second))
 
-# Robots have older libraries than laptops. This installs the package as pip users get it.
-test-oldest:
-	$(PYTHON) -m venv .venv-oldest
-	.venv-oldest/bin/pip install --quiet --no-compile . pytest hypothesis onnx \
-	  'numpy==1.26.*' 'opencv-python-headless==4.8.*' 'onnxruntime==1.17.*'
-	.venv-oldest/bin/pytest test/formats test/vision test/spraying test/simulation \
-	  test/replay -k 'not scheduler'
+test-installs: setup
+	.ci/installs
 
 lint: setup .venv/tools
 	"$(BIN)/ruff" check . resource/node

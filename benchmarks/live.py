@@ -36,6 +36,11 @@ def measure() -> Iterator[Row]:
     yield at_most("`crop_wetted`", live["crop_wetted"], 0.005, "{:.4f}")
     yield at_least("`saving`", live["saving"], 0.75)
     with tempfile.TemporaryDirectory() as folder:
+        fast = figures("simulate", *FIELD, "--out", folder, "--condition", "frame_rate=60")
+    rate = 60 * fast["frames_processed"] / fast["frames_sent"]
+    yield at_least("Offered 60 frames a second: those processed", rate, 59.4, "{:.1f}")
+    yield at_most("The same: capture to command, p99", fast["latency_ms"]["p99"], 25, "{:.1f} ms")
+    with tempfile.TemporaryDirectory() as folder:
         live = figures("simulate", *FIELD, "--out", f"{folder}/live", "--record", f"{folder}/bag")
         again = figures("run", f"{folder}/bag", "--out", f"{folder}/again")
     gap = max(abs(live[name] - again[name]) for name in ("weeds_hit", "crop_wetted", "saving"))

@@ -13,6 +13,9 @@ calm_thread_pools()
 
 SECTIONS = (
     "frame",
+    "startup",
+    "detector",
+    "species",
     "planner",
     "live",
     "replay",
@@ -23,8 +26,16 @@ SECTIONS = (
     "machine",
     "calibration",
 )
-# These run only when named: gazebo needs `make gazebo`, and the others train for an hour.
-ON_REQUEST = "gazebo", "models", "adaptation", "networks"
+# These run only when named: gazebo needs `make gazebo`, and the others take long.
+ON_REQUEST = (
+    "gazebo",
+    "soak",
+    "models",
+    "adaptation",
+    "networks",
+    "detector_training",
+    "species_training",
+)
 
 
 def main() -> None:
@@ -40,7 +51,7 @@ def main() -> None:
     )
     if not sys.argv[1:]:
         print(f"not run unless named: {', '.join(ON_REQUEST)}")
-    elif not DATA and set(sys.argv[1:]) & set(ON_REQUEST[1:]):
+    elif not DATA and set(sys.argv[1:]) & set(ON_REQUEST[2:]):
         sys.exit("these sections need WEED_PERCEPTION_DATA")
     missed = []
     for section in sys.argv[1:] or SECTIONS:

@@ -14,6 +14,7 @@ SMALLEST_WEED_M2 = 0.5e-4
 ASSUMED_M_PER_PX = 0.0005  # for photographs whose ground scale nobody recorded
 
 Array: TypeAlias = NDArray[Any]
+Size: TypeAlias = tuple[int, int]  # width, height
 
 
 def species_key(name: str) -> str:

@@ -5,12 +5,15 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from weed_perception.classes import SOIL, Array
+from weed_perception.classes import SOIL, Array, Size
 from weed_perception.formats import model_file
+from weed_perception.formats.images import decode_shrunk
+from weed_perception.formats.messages import Message
 from weed_perception.settings import Settings
 from weed_perception.spraying.camera import Cameras, polygon_mask
 from weed_perception.vision.detector import Detector
 from weed_perception.vision.field_model import FieldModel
+from weed_perception.vision.network_input import input_size
 from weed_perception.vision.observation import Observation, Plant
 from weed_perception.vision.segmenter import Segmenter
 
@@ -28,6 +31,7 @@ class Observer:
             self.detector = Detector(settings.detector_alone()) if settings.detector else None
         self._cameras = cameras
         self._ignored, self._inference = settings.ignore, settings.inference
+        self._keeps_frames = settings.as_applied.unsure_frames > 0
         self._hidden: dict[tuple[str, bool], Array] = {}
 
     def notes(self) -> list[str]:
@@ -36,10 +40,29 @@ class Observer:
         crops = f"is for {self.detector.crop}, and the segmenter for {self.model.crop}"
         return [f"the detector {crops}; the boxes may be wrong, but the spray does not use them"]
 
-    def observe(self, camera: str, rgb: Array, stamp: float) -> Observation:
-        view, ignores = self._cameras.views.get(camera), camera in self._ignored
+    def _scale(self, camera: str, size: Size) -> float | None:
+        view = self._cameras.views.get(camera)
+        return view.m_per_px(size[0]) if view and view.lens.fits(size) else None
+
+    def decode(self, camera: str, message: Message) -> tuple[Array, Size]:
+        """An image no finer than the model needs, where that is faster, and its whole size."""
+
+        def spare(size: Size) -> float:
+            wanted = input_size(self.model.card, size, self._scale(camera, size))
+            return 1 if self.detector or self._keeps_frames else min(np.divide(size, wanted))
+
+        return decode_shrunk(message, spare)
+
+    def observe(
+        self, camera: str, rgb: Array, stamp: float, whole: Size | None = None
+    ) -> Observation:
+        """`whole` is the size of the image that `decode` gave as `rgb`."""
+        observation = self._observed(camera, rgb, stamp)
+        return replace(observation, source_size=whole) if whole else observation
+
+    def _observed(self, camera: str, rgb: Array, stamp: float) -> Observation:
         rows, columns = rgb.shape[:2]
-        scale = view.m_per_px(columns) if view and view.lens.fits((columns, rows)) else None
+        scale, ignores = self._scale(camera, (columns, rows)), camera in self._ignored
         if ignores:
             # A wheel would make the view unfamiliar, so ground from elsewhere in it stands in.
             elsewhere = np.roll(rgb, (rows // 2, columns // 2), (0, 1))
@@ -90,4 +113,4 @@ def _middle(plant: Plant) -> tuple[int, int]:
 
 def _lowered(plant: Plant, rows: int) -> Plant:
     x0, y0, x1, y1 = plant.box
-    return replace(plant, box=(x0, y0 + rows, x1, y1 + rows))
+    return plant._replace(box=(x0, y0 + rows, x1, y1 + rows))

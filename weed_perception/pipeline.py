@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from weed_perception.classes import Array
+from weed_perception.classes import Array, Size
 from weed_perception.observer import Observer
 from weed_perception.settings import Settings
 from weed_perception.spraying.camera import Cameras
@@ -97,11 +97,19 @@ class Pipeline:
         self._first_camera = settings.cameras[0]
 
     def process(
-        self, rgb: Array, stamp: float = 0.0, now: float | None = None, camera: str | None = None
+        self,
+        rgb: Array,
+        stamp: float = 0.0,
+        now: float | None = None,
+        camera: str | None = None,
+        whole: Size | None = None,
     ) -> Frame:
-        """Take (rows, columns, 3) RGB bytes captured at `stamp`, whose plan is ready at `now`."""
+        """Take (rows, columns, 3) RGB bytes captured at `stamp`, whose plan is ready at `now`.
+
+        `whole` goes with an image from `observer.decode`.
+        """
         camera = camera or self._first_camera
-        observation = self.observer.observe(camera, rgb, stamp)
+        observation = self.observer.observe(camera, rgb, stamp, whole)
         return self.conclude(camera, observation, stamp if now is None else now)
 
     def conclude(self, camera: str, observation: Observation, now: float) -> Frame:

@@ -43,7 +43,7 @@ class Rig:
         self.tamper, self.last_sent = {}, {}
         self.position_offset = 0j
         lens, conditions = Lens.ideal((480, 360), 500), Conditions()
-        track = drive(conditions, 0, 1500)
+        track = drive(conditions, 0, 2000)
         self._camera = FlatCamera(field(), track, Settings().mounts["camera"], lens, conditions)
         self._outlets = {
             "odom": self.feeder.odometry,

@@ -1,7 +1,9 @@
 """Photographs and image messages as (rows, columns, 3) RGB bytes."""
 
+import contextlib
 import io
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps
 from rosbags import image as rosbags_image
 from rosbags.image.image import ImageError, convert_color, to_cvtype
 
-from weed_perception.classes import Array
+from weed_perception.classes import Array, Size
 from weed_perception.errors import InputError
 from weed_perception.formats.messages import Message
 
@@ -19,6 +21,11 @@ MAX_PIXELS = 64_000_000
 MIN_SIDE_PX = 32
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 _COLOUR = re.compile(r"(rgb|bgr)a?(8|16)|bayer_[rgb]{4}(8|16)|yuv422(_yuy2)?|yuyv|uyvy|nv12|nv21")
+_SHRINKING = {
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+}
 _DAMAGE = OSError, ValueError, SyntaxError, Image.DecompressionBombError
 
 
@@ -62,8 +69,16 @@ def read_photo(path: Path) -> Array:
 
 def decode_message(message: Message) -> Array:
     """Decode a `sensor_msgs` Image or CompressedImage, live or from a bag."""
+    return decode_shrunk(message, lambda size: 1)[0]
+
+
+def decode_shrunk(message: Message, spare: Callable[[Size], float]) -> tuple[Array, Size]:
+    """The pixels, and the whole image's size. `spare` says by what factor an image of some size
+    may shrink, and a JPEG then skips that detail as it is decoded."""
     try:
-        return _decompress(message) if hasattr(message, "format") else _unpack(message)
+        if hasattr(message, "format"):
+            return _decompress(message, spare)
+        return _unpack(message), (message.width, message.height)
     except (ImageError, cv2.error) as error:
         raise InputError(f"the image cannot be decoded: {' '.join(str(error).split())}") from None
 
@@ -86,28 +101,39 @@ def _unpack(message: Message) -> Array:
     return rosbags_image.image_to_cvimage(packed, "rgb8")
 
 
-def _decompress(message: Message) -> Array:
-    form = message.format.lower()
+def _decompress(message: Message, spare: Callable[[Size], float]) -> tuple[Array, Size]:
     data = message.data.tobytes()
     try:
         with Image.open(io.BytesIO(data)) as head:
             size, kind = head.size, head.format
+            shrinks = kind == "JPEG" and head.mode == "RGB" and "exif" not in head.info
     except _DAMAGE:
         raise InputError(f"the '{message.format}' data is not an image") from None
     _check_size(*size)
     # OpenCV 4 fills in a JPEG whose last scan has no end marker, and says nothing.
     if kind == "JPEG" and data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda"):
         raise InputError(f"the '{message.format}' data is corrupt: it is cut short")
-    try:
-        pixels: Array = rosbags_image.compressed_image_to_cvimage(message)
-    except AssertionError:
-        raise InputError(f"the '{message.format}' data is corrupt") from None
+    way = next((way for by, way in _SHRINKING.items() if shrinks and by <= spare(size)), None)
+    pixels = None
+    with contextlib.suppress(AssertionError):
+        pixels = (
+            cv2.imdecode(message.data, way)
+            if way
+            else rosbags_image.compressed_image_to_cvimage(message)
+        )
+    if pixels is None:
+        raise InputError(f"the '{message.format}' data is corrupt")
+    return _as_rgb(pixels, message.format), size if way else (pixels.shape[1], pixels.shape[0])
+
+
+def _as_rgb(pixels: Array, stated: str) -> Array:
+    form = stated.lower()
     if pixels.ndim == 3:
         # As in image_transport, "compressed rgb8" says that the encoder was fed swapped channels.
         return pixels if "compressed rgb" in form else convert_color(pixels, "bgr8", "rgb8")
     if mosaic := re.search("bayer_[rgb]{4}", form):
         return convert_color(pixels, f"{mosaic[0]}8", "rgb8")
-    raise InputError(f"format '{message.format}' holds a mono image, not a colour one")
+    raise InputError(f"format '{stated}' holds a mono image, not a colour one")
 
 
 def jpeg(rgb: Array, quality: int = 80) -> bytes:

@@ -19,7 +19,7 @@ from weed_perception.species.picture import cut_out
 from weed_perception.spraying.camera import Cameras
 from weed_perception.spraying.interlocks import OdometryWatch
 from weed_perception.spraying.motion import Motion, odometry_from_message
-from weed_perception.vision.detection import plant_message, plants_from_message
+from weed_perception.vision.detection import plant_messages, plants_from_message
 
 _FRAMES_KEPT, _PLANTS_A_FRAME = 8, 6
 
@@ -80,7 +80,7 @@ class Species(Stage):
                 messages.make(
                     "weed_perception/msg/IdentifiedPlant",
                     id=number,
-                    plant=plant_message(plant),
+                    plant=plant_messages([plant])[0],
                     place=np.array([place.real, place.imag]),
                     species=identity.species,
                     probability=identity.probability,

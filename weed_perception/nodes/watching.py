@@ -11,7 +11,6 @@ import numpy as np
 from weed_perception.classes import Array
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
-from weed_perception.formats.images import decode_message
 from weed_perception.formats.messages import Message
 from weed_perception.nodes.base import (
     ANY_PUBLISHER,
@@ -50,8 +49,10 @@ class Watch:
 
     def look(self, camera: str, message: Message) -> tuple[Array, Observation]:
         self._cameras.set_frame(camera, message.header.frame_id)
-        rgb = decode_message(message)
-        return rgb, self._observer.observe(camera, rgb, messages.seconds(message.header.stamp))
+        rgb, whole = self._observer.decode(camera, message)
+        return rgb, self._observer.observe(
+            camera, rgb, messages.seconds(message.header.stamp), whole
+        )
 
     def close(self) -> None:
         pass

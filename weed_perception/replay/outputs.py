@@ -85,7 +85,7 @@ class Outputs(ExitStack):
     def add_frame(self, picture: Picture, rgb: Array, frame: Frame, now: float) -> None:
         observation = frame.observation
         self._writing.submit(_write_mask, self._masks / f"{picture.name}.png", observation)
-        self._samples.add(rgb, frame)
+        self._samples.add(rgb, frame, picture.pixels)
         line = {
             "name": picture.name,
             "stamp": picture.stamp,

@@ -92,7 +92,10 @@ class _Replay:
     ) -> None:
         pipeline, camera, settings = self.pipeline, picture.camera, self._recording.settings
         try:
-            rgb = picture.pixels()
+            if picture.message and not self._is_assumed(camera):
+                rgb, whole = pipeline.observer.decode(camera, picture.message)
+            else:
+                rgb, whole = picture.pixels(), None
             if self._is_assumed(camera) and camera not in pipeline.cameras.views:
                 width = settings.boom.width / len(settings.cameras)
                 lens = lens_spanning(settings, camera, (rgb.shape[1], rgb.shape[0]), width)
@@ -101,7 +104,7 @@ class _Replay:
                     f"{camera} is uncalibrated, so its view is taken to be {width:g} m wide"
                 )
             start = time.perf_counter()
-            frame = pipeline.process(rgb, picture.stamp, now, camera)
+            frame = pipeline.process(rgb, picture.stamp, now, camera, whole)
             milliseconds = 1000 * (time.perf_counter() - start)
         except InputError as error:
             pipeline.conclude(camera, pipeline.observer.model.unreadable(picture.stamp, error), now)

@@ -1,6 +1,7 @@
 """The few pictures of weeds that a run keeps, so that advice needs no second pass."""
 
 import random
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,8 @@ class WeedSamples:
         self._sightings, self._most_cover = 0, 0.0
         self._weediest: tuple[Array, Array] | None = None
 
-    def add(self, rgb: Array, frame: Frame) -> None:
+    def add(self, rgb: Array, frame: Frame, whole: Callable[[], Array]) -> None:
+        """`whole` gives the image at its own size, in case `rgb` is smaller."""
         boxes = {}
         for plant in frame.plants:
             if plant.label == "weed" and is_identifiable(plant.box):
@@ -34,6 +36,8 @@ class WeedSamples:
                 place = seen if seen < MOST_WEEDS else self._random.randrange(seen + 1)
                 if place < MOST_WEEDS:
                     boxes[place] = plant.box
+        if boxes and rgb.shape[1] != frame.observation.source_size[0]:
+            rgb = whole()
         self._weeds |= {place: cut_out(rgb, box) for place, box in boxes.items()}
         if (cover := frame.fractals["weed"].cover) > self._most_cover:
             self._most_cover = cover

@@ -23,6 +23,7 @@ from weed_perception.simulation.scenario import Capture
 from weed_perception.spraying.motion import Odometry
 from weed_perception.spraying.status import Status, status_from_message
 from weed_perception.spraying.valves import ValveState, valves_from_message
+from weed_perception.vision.detection import plants_from_message
 from weed_perception.vision.fractal import Fractal, fractals_from_message
 from weed_perception.vision.observation import Observation, Plant, observation_from_message
 
@@ -83,8 +84,7 @@ class LiveLog:
             frame.observation = observation_from_message(message)
 
     def on_plants(self, camera: str, message: Message) -> None:
-        plants = [Plant(p.label, p.score, tuple(p.box)) for p in message.plants]
-        self._frame(camera, message.header.stamp).plants = plants
+        self._frame(camera, message.header.stamp).plants = plants_from_message(message)
 
     def on_fractal(self, camera: str, message: Message) -> None:
         self._frame(camera, message.header.stamp).fractals = fractals_from_message(message)

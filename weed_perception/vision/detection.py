@@ -1,5 +1,7 @@
 """Plant boxes: a detector's, or else those of the mask's connected regions."""
 
+from itertools import repeat
+
 import cv2
 import numpy as np
 
@@ -34,7 +36,7 @@ def find_plants(observation: Observation) -> list[Plant]:
     region_type = cv2.CV_16U if flat.size < 3 * 2**16 else cv2.CV_32S
     scale = np.tile(np.divide(observation.source_size, (columns, rows)), 2)
 
-    plants = []
+    plants: list[Plant] = []
     for class_id in PLANTS.values():
         runs = flat[starts] == class_id
         count, regions = cv2.connectedComponents(
@@ -47,11 +49,10 @@ def find_plants(observation: Observation) -> list[Plant]:
         scores = np.bincount(region, sums[runs], count)[kept] / (255 * area[kept])
         edges = [-_greatest(-x, region, count), -_greatest(-y, region, count)]
         edges += [_greatest(x + lengths[runs], region, count), _greatest(y + 1, region, count)]
-        boxes = (np.column_stack(edges)[kept] * scale).round(1).tolist()
-        plants += [
-            Plant(CLASS_NAMES[class_id], score, tuple(box))
-            for score, box in zip(scores.round(3).tolist(), boxes, strict=True)
-        ]
+        boxes = zip(*(np.column_stack(edges)[kept] * scale).round(1).T.tolist(), strict=True)
+        plants += map(
+            Plant._make, zip(repeat(CLASS_NAMES[class_id]), scores.round(3).tolist(), boxes)
+        )
     return plants
 
 
@@ -61,13 +62,14 @@ def _greatest(values: Array, group: Array, groups: int) -> Array:
     return result
 
 
-def plant_message(plant: Plant) -> Message:
+def plant_messages(plants: list[Plant]) -> list[Message]:
     kind = messages.typestore().types["weed_perception/msg/Plant"]
-    return kind(plant.label, plant.score, np.array(plant.box, np.float32))
+    labels, scores, boxes = zip(*plants, strict=True) if plants else ((), (), ())
+    return [*map(kind, labels, scores, np.array(boxes, np.float32))]
 
 
 def plants_message(plants: list[Plant], header: Message) -> Message:
-    return messages.make(messages.PLANTS, header=header, plants=[*map(plant_message, plants)])
+    return messages.make(messages.PLANTS, header=header, plants=plant_messages(plants))
 
 
 def plants_from_message(message: Message) -> list[Plant]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,8 +17,7 @@ def _nothing() -> Array:
     return np.zeros((0, 0), np.uint8)
 
 
-@dataclass(frozen=True, slots=True)
-class Plant:
+class Plant(NamedTuple):
     label: str
     score: float
     box: tuple[float, float, float, float]  # x0, y0, x1, y1 in source pixels
@@ -43,8 +43,15 @@ class Observation:
         return self.classes.size > 0
 
     def source_mask(self) -> Array:
-        """Class ids at the source image's size."""
-        return cv2.resize(self.classes, self.source_size, interpolation=cv2.INTER_NEAREST_EXACT)
+        """Class ids at the source image's size. Where that is larger, confidence places outlines
+        between the mask's pixels."""
+        classes = self.classes
+        if self.source_size[0] >= 1.5 * classes.shape[1]:
+            margin = cv2.max(cv2.subtract(self.confidence, 128), 1)
+            soil, crop, weed = (cv2.resize(margin * (classes == c), None, fx=2, fy=2) for c in range(3))
+            is_plant = (cv2.max(crop, weed) >= soil).view(np.uint8)
+            classes = is_plant + (is_plant & (weed > crop))
+        return cv2.resize(classes, self.source_size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def observation_message(observation: Observation, header: Message) -> Message:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from weed_perception.classes import Array
+from weed_perception.classes import Array, Size
 from weed_perception.errors import InputError
 from weed_perception.formats.labels.names import ClassMap
-from weed_perception.formats.labels.shapes import Drawing, Entry, Labels, Size
+from weed_perception.formats.labels.shapes import Drawing, Entry, Labels
 from weed_perception.settings import validated
 
 

@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from weed_perception.classes import Size
 from weed_perception.errors import InputError
 from weed_perception.formats.images import PHOTO_SUFFIXES, natural_order
 from weed_perception.formats.labels.coco import coco_entries
 from weed_perception.formats.labels.labelme import labelme_entry
 from weed_perception.formats.labels.masks import mask_entry
 from weed_perception.formats.labels.names import NAME_FILES, ClassMap, read_names, read_text
-from weed_perception.formats.labels.shapes import Entry, Labels, Size
+from weed_perception.formats.labels.shapes import Entry, Labels
 from weed_perception.formats.labels.yolo import yolo_entry
 
 MAX_FILES = 500_000

@@ -10,9 +10,10 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
+from weed_perception.classes import Size
 from weed_perception.errors import InputError
 from weed_perception.formats.labels.names import ClassMap
-from weed_perception.formats.labels.shapes import Drawing, Entry, Labels, Size
+from weed_perception.formats.labels.shapes import Drawing, Entry, Labels
 from weed_perception.settings import validated
 
 

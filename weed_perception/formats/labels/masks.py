@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from weed_perception.classes import CLASS_NAMES, PLANTS, SOIL, Array
+from weed_perception.classes import CLASS_NAMES, PLANTS, SOIL, Array, Size
 from weed_perception.errors import InputError
 from weed_perception.formats.images import open_upright
 from weed_perception.formats.labels.names import ClassMap, hex_colour
-from weed_perception.formats.labels.shapes import Entry, Labels, Size
+from weed_perception.formats.labels.shapes import Entry, Labels
 
 MAX_VALUES = 64
 

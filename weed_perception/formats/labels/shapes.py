@@ -7,13 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weed_perception.classes import CROP, PLANTS, SOIL, WEED, Array
+from weed_perception.classes import CROP, PLANTS, SOIL, WEED, Array, Size
 from weed_perception.errors import InputError
 
 IGNORED = 255
 SMALLEST_BOX_PX = 80
 SLACK = 0.01  # of the image
-Size = tuple[int, int]  # width, height
 
 # For each rotation tag: whether to swap the axes, and then to flip x and y, to stand upright.
 _TURNS = {

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from weed_perception.classes import Size
 from weed_perception.errors import InputError
 from weed_perception.formats.labels.names import ClassMap, read_text
-from weed_perception.formats.labels.shapes import SLACK, Drawing, Entry, Labels, Size
+from weed_perception.formats.labels.shapes import SLACK, Drawing, Entry, Labels
 
 
 def yolo_entry(path: Path, classes: ClassMap) -> Entry:
