@@ -18,7 +18,7 @@ from weed_perception.replay.evaluation import dataset_cases
 from weed_perception.scoring.boxes import BoxScore
 from weed_perception.vision.observation import Plant
 
-SHIPPED_MINUTES, ABLATION_MINUTES, SEEDS = 12, 2, range(3)
+YOLO_MINUTES, SEEDS = 12, range(3)
 
 
 def subset(name: str, chosen: list[Path]) -> Path:
@@ -30,26 +30,36 @@ def subset(name: str, chosen: list[Path]) -> Path:
     return MODELS / name
 
 
-def jobs() -> dict[str, tuple[object, ...]]:
-    """Each seed labels another fifth. With two photographs as --val, no more are held out."""
+def jobs(warmed: bool) -> dict[str, tuple[object, ...]]:
+    """Each seed labels another fifth. A supervised start is shared by that seed's four recipes.
+
+    With two photographs as --val, no more are held out.
+    """
     (*photos, one, two), found = sorted((DATA / "sesame/images/train").iterdir()), {}
-    common = "--crop", "sesame", "--base", "imagenet", "--val", subset("two", [one, two])
+    common = "--crop", "sesame", "--val", subset("two", [one, two])
     for seed in SEEDS:
-        start = *common, "--minutes", ABLATION_MINUTES, "--seed", seed, "--recipe"
         few, rest = photos[seed::5], [p for p in photos if p not in photos[seed::5]]
-        unlabelled = "--unlabelled", subset(f"rest-{seed}", rest) / "images"
-        for recipe in RECIPES:
-            labelled = subset(f"fifth-{seed}", few)
-            found[f"{recipe}-{seed}"] = "train", "detector", labelled, *start, recipe, *unlabelled
-        found[f"all-{seed}"] = "train", "detector", subset("all", photos), *start, "supervised"
-    return found | {"peanut-boxes": ("train", "detector", DATA / "peanut", "--minutes", 3)}
+        for name, labelled, recipes in ("fifth", few, RECIPES), ("all", photos, RECIPES[:1]):
+            start = "train", "detector", subset(f"{name}-{seed}", labelled), *common, "--seed", seed
+            first = f"{name}-start-{seed}"
+            if not warmed:
+                found[first] = *start, "--base", "imagenet", "--minutes", 2, "--recipe", RECIPES[0]
+            for recipe in recipes * warmed:
+                more = "--base", MODELS / f"{first}.onnx", "--minutes", 2.5, "--recipe", recipe
+                unlabelled = "--unlabelled", subset(f"rest-{seed}", rest) / "images"
+                found[f"{name}-{recipe}-{seed}"] = (
+                    *start,
+                    *more,
+                    *unlabelled * (recipe != RECIPES[0]),
+                )
+    return found
 
 
 def yolo() -> dict:
     folder = (MODELS / "yolo").absolute()
     if not (folder / "found.json").exists():
         script = Path(__file__).with_name("yolo_peer.py")
-        command = [sys.executable, script, DATA / "sesame", folder, str(SHIPPED_MINUTES), "256"]
+        command = [sys.executable, script, DATA / "sesame", folder, str(YOLO_MINUTES), "256"]
         subprocess.run(command, env=PEER_ENVIRONMENT, check=True, capture_output=True)
     found, score = json.loads((folder / "found.json").read_text()), BoxScore()
     for case in dataset_cases(DATA / "sesame", ClassMap()).items:
@@ -68,16 +78,17 @@ def measure() -> Iterator[Row]:
     ours, theirs = figures("evaluate", DATA / "sesame", "--detector", "sesame"), yolo()
     met = ours["map50"] >= max(0.8, theirs["map50"])
     yield Row("The shipped detector, from ImageNet", described(ours), "≥ 0.800, and ≥ YOLO", met)
-    yield Row(f"YOLO26n, untrained at first, {SHIPPED_MINUTES} minutes", described(theirs))
-    models, means = together(jobs()), {}
-    for arm in (*RECIPES, "all"):
-        runs = [models[f"{arm}-{seed}"] for seed in SEEDS]
+    yield Row(f"YOLO26n, untrained at first, {YOLO_MINUTES} minutes", described(theirs))
+    together(jobs(warmed=False))
+    boxes = {"peanut-boxes": ("train", "detector", DATA / "peanut", "--minutes", 3)}
+    models, means = together(jobs(warmed=True) | boxes), []
+    for labels, recipe in (*(("fifth", recipe) for recipe in RECIPES), ("all", RECIPES[0])):
+        runs = [models[f"{labels}-{recipe}-{seed}"] for seed in SEEDS]
         scores = [figures("evaluate", DATA / "sesame", "--detector", run)["map50"] for run in runs]
-        name = "All labels, supervised" if arm == "all" else f"20% of the labels, `{arm}`"
-        means[arm] = np.mean(scores)
-        yield Row(f"{name}, {ABLATION_MINUTES} minutes", f"{means[arm]:.3f} ± {np.std(scores):.3f}")
-    gain = max(means[recipe] for recipe in RECIPES[1:]) - means["supervised"]
-    recovered = gain / (means["all"] - means["supervised"])
+        means.append(np.mean(scores))
+        name = f"{'All' if labels == 'all' else '20% of the'} labels, `{recipe}`"
+        yield Row(name, f"{means[-1]:.3f} ± {np.std(scores):.3f}")
+    recovered = (max(means[1:-1]) - means[0]) / (means[-1] - means[0])
     yield at_least("Share of the gap that the best added part recovers", recovered, 0.5, "{:.2f}")
     peanut = figures("evaluate", DATA / "peanut", "--detector", models["peanut-boxes"])
     yield Row("`peanut/test`, boxes from masks, 3 minutes from `sesame`", described(peanut))

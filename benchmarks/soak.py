@@ -1,4 +1,4 @@
-"""Thirty minutes live, at 15 frames a second and 1 m/s, with the network on one thread."""
+"""Thirty minutes live, at 10 frames a second and 1 m/s, with the network on one thread."""
 
 import itertools
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ SPELLS, SPELL_S = 6, 300
 def measure() -> Iterator[Row]:
     with rig(Settings(crop="peanut", inference={"threads": 1})) as robot:
         turns, latencies, spells = itertools.count(), {}, []
-        robot.tamper["image"] = lambda image: image if next(turns) % 2 else None
+        robot.tamper["image"] = lambda image: None if next(turns) % 3 else image
         listen(
             robot.node,
             {"camera/detections": messages.PLANTS, "camera/fractal": messages.FRACTAL},

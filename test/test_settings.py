@@ -106,7 +106,9 @@ def test_a_rehearsal_touches_nothing_of_the_robot_s(tmp_path):
     assert robot.rehearsal().parameters() == Settings().changed(kept).parameters()
 
 
-@pytest.mark.parametrize("page", ["outputs", "controls", "wide-booms", "as-applied", "ros", "advice"])
+@pytest.mark.parametrize(
+    "page", ["outputs", "controls", "wide-booms", "as-applied", "ros", "advice"]
+)
 def test_the_manual_s_examples_are_sound_descriptions(tmp_path, page):
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
     assert examples

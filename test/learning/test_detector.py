@@ -14,7 +14,7 @@ from weed_perception.learning.detector import scenes
 from weed_perception.learning.detector.deployed import DeployedDetector
 from weed_perception.learning.detector.lesson import DetectorLesson
 from weed_perception.learning.detector.losses import detection_losses, hints_for
-from weed_perception.learning.detector.network import DetectorNet, final
+from weed_perception.learning.detector.network import DetectorNet
 from weed_perception.learning.detector.teacher import Teacher, filtered
 from weed_perception.learning.export import in_float
 from weed_perception.learning.model import Model
@@ -44,7 +44,7 @@ def test_boxes_stay_on_their_plants_however_a_tile_is_cut(seed):
     tile = scenes.tile(lambda: one, 224, np.random.default_rng(seed), harsh=True)
     green = tile.rgb[..., 1] > tile.rgb[..., 0].astype(int) + 8
     for x0, y0, x1, y1 in tile.truth[:, :4].round().astype(int):
-        assert green[y0:y1, x0:x1].mean() > 0.4
+        assert green[y0:y1, x0:x1].mean() > 0.3
     assert (tile.truth[:, :4] >= 0).all() and (tile.truth[:, :4] <= 224).all()
 
 
@@ -92,7 +92,7 @@ def test_the_teacher_s_views_agree_on_a_real_plant(data):
     rgb = fitted(read_photo(data / "sesame/images/train/083.jpg"), 224)
     rgb = np.roll(rgb, (30, -20), (0, 1))  # off centre, so that a view left flipped would disagree
     image = normalised(channels_first(network_inputs(rgb, 32)["image"]))
-    [[best, *_]], (scores, boxes) = Teacher(net).label(image), final(net(image))
+    [[best, *_]], (scores, boxes) = Teacher(net).label(image), net(image).layers[-1]
     assert best[4:].sum() == 1
     assert best[:4].tolist() == pytest.approx(boxes[0, scores[0].amax(1).argmax()].tolist(), abs=15)
 

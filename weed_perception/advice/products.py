@@ -41,7 +41,7 @@ class Product:
 
 def _text(cell: object) -> str:
     """On one line, and free of anything that a terminal would act on."""
-    text = "" if cell is None else f"{cell:g}" if isinstance(cell, float) else str(cell)
+    text = "" if cell is None else re.sub(r"^(\d+)\.0$", r"\1", str(cell))
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 

@@ -81,6 +81,8 @@ class Described(nn.Module):
 
     outputs: ClassVar[tuple[str, ...]]
     quantised: ClassVar[tuple[str, ...]]  # how the names of the nodes that run in int8 begin
+    quantised_types: ClassVar[list[str] | None] = None  # by default, all that can be
+    clips_outliers: ClassVar[bool] = False
 
     def __init__(self) -> None:
         super().__init__()

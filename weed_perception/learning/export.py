@@ -1,5 +1,6 @@
 """Networks to ONNX graphs, in floating point and in int8."""
 
+import contextlib
 import io
 import logging
 import tempfile
@@ -14,7 +15,7 @@ import torch
 from onnxruntime import quantization
 
 from weed_perception.classes import Array
-from weed_perception.learning.deployed import Deployed
+from weed_perception.learning.deployed import Deployed, Described
 from weed_perception.learning.detector.deployed import DeployedDetector
 from weed_perception.learning.model import Model
 from weed_perception.learning.network import GREY, SPREAD
@@ -71,28 +72,33 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._inputs, None)
 
 
-def int8_graph(
-    model: onnx.ModelProto, inputs: Iterable[Mapping[str, Array]], parts: tuple[str, ...]
-) -> onnx.ModelProto:
-    """Quantise the nodes whose names begin with one of `parts`."""
+def int8_graph(deployed: Described, inputs: Iterable[Mapping[str, Array]]) -> onnx.ModelProto:
+    """`inputs`, which set the ranges, must be of one size."""
+    model, parts = float_graph(deployed, deployed.outputs), deployed.quantised
+    method = quantization.CalibrationMethod["Percentile" if deployed.clips_outliers else "MinMax"]
     nodes = list(model.graph.node)
     normalising = [node for node in nodes if node.name.startswith("/normalise/")]
     raw, normalised = normalising[0].input[0], normalising[-1].output[0]
     exact = [{"scale": np.array(1 / SPREAD, np.float32), "zero_point": np.array(GREY, np.uint8)}]
     logging.disable(logging.WARNING)  # it advises a pre-processing step that the exporter has done
     try:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(None):
             source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
             onnx.save(model, source)
             quantization.quantize_static(
                 source,
                 result,
                 _Calibration(inputs),
+                calibrate_method=method,
+                op_types_to_quantize=deployed.quantised_types,
                 per_channel=True,
                 reduce_range=True,  # full-range weights saturate on x86 without VNNI
                 activation_type=quantization.QuantType.QUInt8,
                 nodes_to_exclude=[node.name for node in nodes if not node.name.startswith(parts)],
-                extra_options={"TensorQuantOverrides": {normalised: exact}},
+                extra_options={
+                    "TensorQuantOverrides": {normalised: exact},
+                    "CalibPercentile": 99.99,
+                },
             )
             model = onnx.load(result)
     finally:

@@ -10,7 +10,7 @@ from weed_perception.learning.deployed import Described
 from weed_perception.learning.material import Material
 from weed_perception.learning.model import Model
 from weed_perception.learning.variation import varied
-from weed_perception.vision.network_input import fitted, network_inputs
+from weed_perception.vision.network_input import network_inputs, resample
 
 _CALIBRATION_VIEWS = 32
 
@@ -22,12 +22,9 @@ def finish(
     rng = np.random.default_rng(seed)
     photos = material.photos + material.unlabelled
     order = np.resize(rng.permutation(len(photos)), _CALIBRATION_VIEWS)
-    sample = (
-        fitted(rgb, max(card.input_size)) for rgb in (*(photos[i] for i in order), *drawn[:4])
-    )
-    inputs = (network_inputs(varied(rgb, rng), card.stride) for rgb in sample)
+    sample = (resample(rgb, card.input_size) for rgb in (*(photos[i] for i in order), *drawn[:4]))
     graph = export.int8_graph(
-        export.float_graph(deployed, deployed.outputs), inputs, deployed.quantised
+        deployed, (network_inputs(varied(rgb, rng), card.stride) for rgb in sample)
     )
 
     # Each data set is a kind of field. Labels play no part, so held-out photographs may join in.

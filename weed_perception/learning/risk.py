@@ -29,7 +29,7 @@ _ALWAYS_WEED = 1e-9
 
 
 Opened = TypeVar("Opened", Segmenter, Detector)
-Risk = Callable[[Model, list[Labelled], str], tuple[float, float]]
+Risk = Callable[[Opened, list[Labelled], str], tuple[float, float]]
 """The shares of crop called weed in some light: by area, and by plant."""
 
 
@@ -72,7 +72,13 @@ def opened(model: Model, kind: type[Opened]) -> Opened:
         return kind(Settings(model=path, detector=str(path)))
 
 
-def calibrated(model: Model, parts: Division, thresholds: tuple[float, ...], risk: Risk) -> Model:
+def calibrated(
+    model: Model,
+    parts: Division,
+    thresholds: tuple[float, ...],
+    kind: type[Opened],
+    risk: Risk[Opened],
+) -> Model:
     """With the lowest safe threshold, and its risk. With too few plants it stays as it is."""
     if parts.lacking:
         return model
@@ -80,12 +86,13 @@ def calibrated(model: Model, parts: Division, thresholds: tuple[float, ...], ris
     aim = RISK_AIM * min(len(parts.setting) / _AMPLE_PHOTOS, 1) ** 0.5
 
     def is_safe(threshold: float) -> bool:
-        tried = model.with_card(weed_threshold=threshold)
+        tried = opened(model.with_card(weed_threshold=threshold), kind)
         return all(risk(tried, parts.setting, light)[0] <= aim for light in ORDINARY_LIGHTS)
 
     lowest = bisect.bisect_left(thresholds[:-1], True, key=is_safe)
     model = model.with_card(weed_threshold=thresholds[lowest])
-    by_light = {light: risk(model, parts.measuring, light) for light in ORDINARY_LIGHTS}
+    chosen = opened(model, kind)
+    by_light = {light: risk(chosen, parts.measuring, light) for light in ORDINARY_LIGHTS}
     worst = max(by_light, key=lambda light: by_light[light][0])
     crop_risk = CropRisk(
         pixels=by_light[worst][0],
@@ -96,15 +103,15 @@ def calibrated(model: Model, parts: Division, thresholds: tuple[float, ...], ris
     return model.with_card(crop_risk=crop_risk)
 
 
-def _score(model: Model, photos: Iterable[Labelled], light: str = "as taken") -> MaskScore:
-    segmenter, score = opened(model, Segmenter), MaskScore()
+def _score(segmenter: Segmenter, photos: Iterable[Labelled], light: str = "as taken") -> MaskScore:
+    score = MaskScore()
     for rgb, mask in photos:
         score += MaskScore.of(mask, segmenter.segment(ORDINARY_LIGHTS[light](rgb)).source_mask())
     return score
 
 
-def _mask_risk(model: Model, photos: list[Labelled], light: str) -> tuple[float, float]:
-    score = _score(model, photos, light)
+def _mask_risk(segmenter: Segmenter, photos: list[Labelled], light: str) -> tuple[float, float]:
+    score = _score(segmenter, photos, light)
     return score.crop_called_weed or 0, score.crop_plants_called_weed or 0
 
 
@@ -114,15 +121,16 @@ def measured(model: Model, val: list[Labelled]) -> Model:
     if model.card.crop == FALLOW:
         model = model.with_card(weed_threshold=_ALWAYS_WEED)
         plants = ((rgb, np.where(mask == CROP, WEED, mask)) for rgb, mask in val)
-        iou = _score(model, plants).iou[WEED]
+        iou = _score(opened(model, Segmenter), plants).iou[WEED]
         return model.with_card(scores={} if iou is None else {"val_plant_iou": iou})
     parts, scores = Division.of(val), {}
     if val:
-        scores["val_miou_before_threshold"] = _score(model, val).miou
-    model = calibrated(model, parts, THRESHOLDS, _mask_risk)
+        scores["val_miou_before_threshold"] = _score(opened(model, Segmenter), val).miou
+    model = calibrated(model, parts, THRESHOLDS, Segmenter, _mask_risk)
     if model.card.crop_risk:
-        unseen = _score(model, parts.measuring)
-        scores["val_miou"] = (unseen + _score(model, parts.setting)).miou
+        segmenter = opened(model, Segmenter)
+        unseen = _score(segmenter, parts.measuring)
+        scores["val_miou"] = (unseen + _score(segmenter, parts.setting)).miou
         scores["weed_recall"] = unseen.figures()["class_recall"]["weed"]
     return model.with_card(scores={k: v for k, v in scores.items() if v is not None})
 

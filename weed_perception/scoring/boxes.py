@@ -8,7 +8,7 @@ from weed_perception.classes import CLASS_NAMES, CROP, PLANTS, WEED, Array
 from weed_perception.formats.labels.shapes import Box
 from weed_perception.formats.model_file import ModelCard
 from weed_perception.scoring.masks import share
-from weed_perception.vision.detection import PUBLISHED_SCORE, find_plants
+from weed_perception.vision.detection import find_plants, surest
 from weed_perception.vision.detector import box_slices, green_pixels
 from weed_perception.vision.observation import Observation, Plant
 
@@ -60,8 +60,9 @@ class BoxScore:
         return share(self._crops_called_weed, self._crops)
 
     def add(self, true: list[Box], found: list[Plant]) -> None:
+        """`found` may hold a box once for each class."""
         self._images.append({"id": len(self._images) + 1})
-        published = [plant for plant in found if plant.score >= PUBLISHED_SCORE]
+        published = surest(found)
         self._hits += _hits(true, published)
         self._published += len(published)
         for box in true:

@@ -66,17 +66,3 @@ class Stack(Part):
 
     def __call__(self, members: list[Array]) -> Array:
         return softmax(np.log(np.stack(members, 2) + 1e-3) @ self.weights)
-
-
-@dataclass(frozen=True)
-class Novelty(Part):
-    """Mahalanobis distance from the nearest species, scaled so that the limit lies at 1."""
-
-    mean: Array
-    whitening: Array
-    centres: Array
-
-    def __call__(self, values: Array) -> Array:
-        white = (values - self.mean) @ self.whitening
-        squares = (white * white).sum(1, keepdims=True) + (self.centres**2).sum(1)
-        return np.asarray(np.sqrt((squares - 2 * white @ self.centres.T).min(1).clip(0)))

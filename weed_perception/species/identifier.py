@@ -8,8 +8,9 @@ from weed_perception.classes import UNKNOWN, Array
 from weed_perception.formats import model_file
 from weed_perception.settings import Inference, validated
 from weed_perception.species.card import ENSEMBLE_KEY, TREES, SpeciesCard
-from weed_perception.species.ensemble import Novelty, Selection, Stack, Svm
+from weed_perception.species.ensemble import Selection, Stack, Svm
 from weed_perception.species.features import features
+from weed_perception.species.novelty import Exemplars, Limits, Mahalanobis, strangeness
 from weed_perception.species.picture import network_input, prepared
 from weed_perception.vision.runtime import open_session
 
@@ -51,13 +52,14 @@ class Identifier:
             Selection.stored(arrays, "selection"),
             Svm.stored(arrays, "svm"),
         )
-        self._stack, self._novelty = (
-            Stack.stored(arrays, "stack"),
-            Novelty.stored(arrays, "novelty"),
+        self._stack, self._limits = Stack.stored(arrays, "stack"), Limits.stored(arrays, "limits")
+        self._pool = Stack.stored(arrays, "pool") if self.card.has_network else None
+        second = (
+            Exemplars.stored(arrays, "second")
+            if self._pool
+            else Mahalanobis.stored(arrays, "second")
         )
-        if self.card.has_network:
-            self._pool = Stack.stored(arrays, "pool")
-            self._network_novelty = Novelty.stored(arrays, "network_novelty")
+        self._measures = Mahalanobis.stored(arrays, "species"), second
         self.typical_features = self._selection.mean
 
     def _run(self, rows: Array, image: Array) -> list[Array]:
@@ -76,9 +78,8 @@ class Identifier:
         picture = prepared(rgb)
         row = features(picture)[None]
         probabilities, *network = self._run(row, network_input(picture))
-        novelty = self._novelty(row)
-        if network:
+        if self._pool:
             probabilities = self._pool([probabilities, network[0]])
-            novelty = np.maximum(novelty, self._network_novelty(network[1]))
+        measures = strangeness(row, network[1] if network else None, *self._measures)
         named = zip(self.card.species, probabilities[0].tolist(), strict=True)
-        return Identity(dict(named), float(novelty[0]))
+        return Identity(dict(named), float((measures / self._limits.values).max()))

@@ -14,9 +14,15 @@ PUBLISHED_SCORE = 0.35  # of a detector's box
 MIN_AREA_PX = 20  # of the mask: 0.2 cm² at the shipped model's scale
 
 
+def surest(guesses: list[Plant]) -> list[Plant]:
+    """The boxes that are worth publishing, each as its likelier class."""
+    rising = sorted(guesses, key=lambda plant: plant.score)
+    return [*{p.box: p for p in rising if p.score >= PUBLISHED_SCORE}.values()][::-1]
+
+
 def find_plants(observation: Observation) -> list[Plant]:
     if observation.plants is not None:
-        return [plant for plant in observation.plants if plant.score >= PUBLISHED_SCORE]
+        return surest(observation.plants)
     if not observation.readable:
         return []
     classes = observation.classes

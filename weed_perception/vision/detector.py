@@ -69,8 +69,10 @@ class Detector(FieldModel):
         classes, confidence = painted(green, in_mask, crop, weed, self.card.weed_threshold)
         in_source = (shares * (2 * blank.source_size)).round(1).tolist()
         plants = [
-            Plant("weed" if w > c else "crop", round(max(c, w), 3), tuple(box))
-            for c, w, box in zip(crop.tolist(), weed.tolist(), in_source, strict=True)
+            Plant(label, round(score, 3), tuple(box))
+            for label, column in (("crop", crop), ("weed", weed))
+            for score, box in zip(column.tolist(), in_source, strict=True)
+            if score >= FAINTEST_SCORE
         ]
         plants.sort(key=lambda plant: -plant.score)
         return replace(blank, classes=classes, confidence=confidence, plants=plants)

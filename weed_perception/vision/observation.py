@@ -36,7 +36,8 @@ class Observation:
     hold_reason: str = ""
     fingerprint: int = 0
     plants: list[Plant] | None = None
-    """A detector's boxes, the faint ones included. They do not travel in the message."""
+    """A detector's guesses, best first: faint ones too, and a box once for each class that it
+    may be. They do not travel in the message."""
 
     @property
     def readable(self) -> bool:
@@ -48,7 +49,9 @@ class Observation:
         classes = self.classes
         if self.source_size[0] >= 1.5 * classes.shape[1]:
             margin = cv2.max(cv2.subtract(self.confidence, 128), 1)
-            soil, crop, weed = (cv2.resize(margin * (classes == c), None, fx=2, fy=2) for c in range(3))
+            soil, crop, weed = (
+                cv2.resize(margin * (classes == c), None, fx=2, fy=2) for c in range(3)
+            )
             is_plant = (cv2.max(crop, weed) >= soil).view(np.uint8)
             classes = is_plant + (is_plant & (weed > crop))
         return cv2.resize(classes, self.source_size, interpolation=cv2.INTER_NEAREST_EXACT)

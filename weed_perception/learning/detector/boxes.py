@@ -29,10 +29,22 @@ def picked(values: Tensor, index: Tensor) -> Tensor:
     return values.gather(1, index[..., None].expand(-1, -1, values.shape[2]))
 
 
-def distinct(boxes: Tensor, scores: Tensor) -> Tensor:
-    """1 for each box that no better one overlaps much, and 0 for the others."""
-    beaten = (scores[:, :, None] < scores[:, None]).float()
-    return ((iou(boxes[:, :, None], boxes[:, None]) * beaten).amax(2) < _SAME_PLANT_IOU).float()
+def overlaps(boxes: Tensor) -> Tensor:
+    return iou(boxes[:, :, None], boxes[:, None])
+
+
+def unbeaten(near: Tensor, scores: Tensor) -> Tensor:
+    """1 for each box that has no better one `near` it, and 0 for the others."""
+    return 1 - (near & (scores[:, :, None] < scores[:, None])).float().amax(2)
+
+
+def merged(scores: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """The boxes of one plant vote on its edges, and all but the best get probabilities of 0."""
+    top, near = scores.amax(2), overlaps(boxes) > _SAME_PLANT_IOU
+    votes = near.float() * top[:, None]
+    return scores * unbeaten(near, top)[..., None], votes @ boxes / (
+        votes.sum(2, keepdim=True) + 1e-9
+    )
 
 
 def best(scores: Tensor, count: int) -> Tensor:

@@ -9,6 +9,7 @@ from weed_perception.learning.detector.encoder import STRIDES
 from weed_perception.learning.detector.layers import (
     FeedForward,
     SelfAttention,
+    extent,
     perceptron,
     sinusoids,
     zeroed,
@@ -33,9 +34,8 @@ class _Look(nn.Module):
         batch, placed, heads = queries.shape[0], queries + places, self._heads
         offsets = self.offsets(placed).reshape(batch, -1, heads, len(maps) * _POINTS, 2)
         points = centres(boxes)[:, :, None, None] + offsets * sides(boxes)[:, :, None, None]
-        ones = torch.ones_like(maps[-1][0, 0], dtype=torch.float32)
-        extent = STRIDES[-1] * torch.stack([ones[0].sum(), ones[:, 0].sum()])
-        grids = (2 * points / extent - 1).transpose(1, 2).flatten(0, 1).split(_POINTS, 2)
+        size = STRIDES[-1] * extent(maps[-1][0])
+        grids = (2 * points / size - 1).transpose(1, 2).flatten(0, 1).split(_POINTS, 2)
         read = [
             functional.grid_sample(
                 values.reshape(-1, self._width, values.shape[2], values.shape[3]),
@@ -68,8 +68,8 @@ class DecoderLayer(nn.Module):
         maps: list[Tensor],
         sees: Tensor | None,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        extent = sides(boxes)
-        places = self.place(sinusoids(torch.cat([centres(boxes), extent], 2) / 32, self._channels))
+        size = sides(boxes)
+        places = self.place(sinusoids(torch.cat([centres(boxes), size], 2) / 32, self._channels))
         queries = self.feed(self.look(self.attention(queries, places, sees), places, boxes, maps))
-        moves = 0.4 * self.edges(queries).tanh() * torch.cat([extent, extent], 2)
+        moves = 0.4 * self.edges(queries).tanh() * torch.cat([size, size], 2)
         return queries, logits + self.scores(queries), boxes + moves

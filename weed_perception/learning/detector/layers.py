@@ -36,6 +36,12 @@ def as_grid(sequence: Tensor, like: Tensor) -> Tensor:
     return sequence.transpose(1, 2).reshape(like.shape[0], -1, like.shape[2], like.shape[3])
 
 
+def extent(grids: Tensor) -> Tensor:
+    """The width and height of (count, rows, columns), in a form that can be exported."""
+    ones = torch.ones_like(grids[0], dtype=torch.float32)
+    return torch.stack([ones[0].sum(), ones[:, 0].sum()])
+
+
 def cell_centres(grid: Tensor, stride: int) -> Tensor:
     """(cells, 2): x and y in the image's pixels."""
     ones = torch.ones_like(grid[0, 0], dtype=torch.float32)

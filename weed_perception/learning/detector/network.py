@@ -7,13 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from weed_perception.formats.model_file import Architecture
-from weed_perception.learning.detector.boxes import best, distinct, picked
+from weed_perception.learning.detector.boxes import best, overlaps, picked, unbeaten
 from weed_perception.learning.detector.decoder import DecoderLayer
 from weed_perception.learning.detector.diffusion import Denoiser, halved
 from weed_perception.learning.detector.encoder import STRIDES, HybridEncoder
 from weed_perception.learning.detector.layers import cell_centres, conv, tokens
 from weed_perception.learning.detector.sizes import GENERATIVE, SIZES
 from weed_perception.learning.fitting import half_precision
+
+_SAME_QUERY_IOU = 0.7
 
 
 class Guesses(NamedTuple):
@@ -62,11 +64,11 @@ class DetectorNet(nn.Module):
         return Guesses(torch.cat(logits, 1), torch.cat(boxes, 1)), torch.cat(cells)
 
     def _select(self, dense: Guesses) -> Tensor:
-        """Uncertainty-minimal selection: the cells surest of both class and box, one a plant."""
+        """Uncertainty-minimal selection: the cells surest of both class and box, less repeats."""
         sureness = dense.logits.sigmoid().amax(2, keepdim=True)
         likely = best(sureness[..., 0], 2 * self.size.queries)
         scores = picked(sureness, likely)[..., 0]
-        kept = distinct(picked(dense.boxes, likely), scores)
+        kept = unbeaten(overlaps(picked(dense.boxes, likely)) > _SAME_QUERY_IOU, scores)
         return likely.gather(1, best(scores + kept, self.size.queries))
 
     def forward(self, rgba: Tensor, hints: Tensor | None = None) -> Output:
@@ -93,10 +95,3 @@ class DetectorNet(nn.Module):
             queries, logits, boxes = layer(queries, logits.detach(), boxes.detach(), maps, sees)
             layers.append(Guesses(logits, boxes))
         return Output(dense, cells, layers)
-
-
-def final(output: Output) -> tuple[Tensor, Tensor]:
-    """Probabilities and boxes. A plant's second box gets probabilities of 0."""
-    logits, boxes = output.layers[-1]
-    scores = logits.sigmoid()
-    return scores * distinct(boxes, scores.amax(2))[..., None], boxes

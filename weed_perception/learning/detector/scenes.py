@@ -23,15 +23,20 @@ class Scene(NamedTuple):
 
 
 def _window(scene: Scene, size: tuple[int, int], zoom: float, rng: Generator) -> Scene:
-    """A random part of the scene, flipped and turned by quarters."""
-    turn = np.diag(rng.choice([-1.0, 1.0], 2))[:: rng.choice([-1, 1])]
+    """A random part of the scene, flipped and turned by quarters or, now and then, freely."""
+    angle = rng.uniform(-0.8, 0.8) * (rng.random() < 0.4)
+    tilt = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    turn = tilt @ np.diag(rng.choice([-1.0, 1.0], 2))[:: rng.choice([-1, 1])]
     turn = zoom * turn * np.exp(rng.uniform(-0.1, 0.1, 2))
     extent, wanted = np.array(scene.rgb.shape[1::-1]), np.array(size)
-    slack = np.abs(np.abs(turn) @ extent - wanted) / 2 + 0.05 * wanted
+    slack = np.abs(np.sqrt(turn**2 @ extent**2) - wanted) / 2 + 0.05 * wanted
     shift = wanted / 2 + rng.uniform(-1, 1, 2) * slack - turn @ extent / 2
     warp = np.column_stack([turn, shift + (turn.sum(1) - 1) / 2])  # OpenCV counts pixel centres
     rgb = cv2.warpAffine(scene.rgb, warp, size, borderValue=(GREY,) * 3)
-    corners = np.sort(scene.truth[:, :4].reshape(-1, 2, 2) @ turn.T + shift, 1)
+    low, high = scene.truth[:, :2], scene.truth[:, 2:4]
+    # A plant is taken to fill the ellipse in its box, since turned corners would swell the box.
+    middle, reach = (low + high) / 2 @ turn.T + shift, np.sqrt(((high - low) / 2) ** 2 @ turn.T**2)
+    corners = np.stack([middle - reach, middle + reach], 1)
     cut = corners.clip(0, wanted)
     whole, left = (np.diff(ends, axis=1)[:, 0] for ends in (corners, cut))
     share = left.prod(1) / (whole.prod(1) + 1e-6)
@@ -81,11 +86,12 @@ def tile(draw: Callable[[], Scene], side: int, rng: Generator, harsh: bool) -> S
     """`harsh` allows mosaics, CutOut, MixUp and GridMask."""
 
     def plain() -> Scene:
-        return _window(draw(), (side, side), np.exp(rng.uniform(-0.3, 0.2)), rng)
+        return _window(draw(), (side, side), np.exp(rng.uniform(-0.4, 0.3)), rng)
 
     scene = _mosaic(draw, side, rng) if harsh and rng.random() < 0.5 else plain()
+    hue = rng.normal(0, 0.08) * np.cross(np.eye(3), np.ones(3))  # a small turn about grey
     saturation = rng.uniform(0.65, 1.35)
-    rgb = cv2.transform(scene.rgb, saturation * np.eye(3) + (1 - saturation) / 3)
+    rgb = cv2.transform(scene.rgb, saturation * np.eye(3) + (1 - saturation) / 3 + hue)
     scene = scene._replace(rgb=varied(rgb, rng))
     match rng.integers(12) if harsh else None:
         case 0:

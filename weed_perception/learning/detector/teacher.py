@@ -5,8 +5,8 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from weed_perception.learning.detector.boxes import best, iou, picked
-from weed_perception.learning.detector.network import DetectorNet, final
+from weed_perception.learning.detector.boxes import best, iou, merged, picked
+from weed_perception.learning.detector.network import DetectorNet
 
 MOMENTUM = 0.999
 TAU, MOST_SPREAD = 0.5, 0.15
@@ -45,7 +45,7 @@ class Teacher(nn.Module):
     @torch.no_grad()
     def follow(self, student: DetectorNet) -> None:
         """Equation 15. The momentum grows to its value, or in a short run it would never move."""
-        self.steps += 1
+        self.steps.add_(1)
         momentum = min(MOMENTUM, int(self.steps) / (int(self.steps) + 9))
         pairs = zip(self.net.state_dict().values(), student.state_dict().values(), strict=True)
         for own, new in pairs:
@@ -57,7 +57,8 @@ class Teacher(nn.Module):
         """The repeated predictions are of each image as it is, and flipped each way."""
         rows, columns = rgba.shape[2:]
         views = torch.cat([rgba, rgba.flip(3), rgba.flip(2)])
-        scores, boxes = (part.unflatten(0, (3, -1)) for part in final(self.net(views)))
+        logits, boxes = self.net(views).layers[-1]
+        scores, boxes = (torch.stack(part.chunk(3)) for part in merged(logits.sigmoid(), boxes))
         boxes[1, ..., ::2] = columns - boxes[1, ..., ::2].flip(-1)
         boxes[2, ..., 1::2] = rows - boxes[2, ..., 1::2].flip(-1)
         return filtered(scores, boxes)

@@ -47,8 +47,8 @@ class DetectorJob:
         return card.model_copy(update={"task": "detector"})
 
 
-def _score(model: Model, photos: list[Labelled], light: str = "as taken") -> BoxScore:
-    detector, score = risk.opened(model, Detector), BoxScore()
+def _score(detector: Detector, photos: list[Labelled], light: str = "as taken") -> BoxScore:
+    score = BoxScore()
     for rgb, rows in photos:
         lit = ORDINARY_LIGHTS[light](rgb)
         score.add_detections(as_boxes(rows, rgb), lit, detector.segment(lit), detector.card)
@@ -58,14 +58,16 @@ def _score(model: Model, photos: list[Labelled], light: str = "as taken") -> Box
 def measured(model: Model, val: list[Labelled]) -> Model:
     """With a weed threshold, a crop risk and scores, as far as `val` allows."""
 
-    def crop_called_weed(model: Model, photos: list[Labelled], light: str) -> tuple[float, float]:
-        share = _score(model, photos, light).crop_boxes_called_weed or 0
+    def crop_called_weed(
+        detector: Detector, photos: list[Labelled], light: str
+    ) -> tuple[float, float]:
+        share = _score(detector, photos, light).crop_boxes_called_weed or 0
         return share, share
 
     model = model.with_card(weed_threshold=_THRESHOLDS[0])
     parts = risk.Division.of(val, crop_boxes)
-    model = risk.calibrated(model, parts, _THRESHOLDS, crop_called_weed)
-    figures = _score(model, val).figures() if val else {}
+    model = risk.calibrated(model, parts, _THRESHOLDS, Detector, crop_called_weed)
+    figures = _score(risk.opened(model, Detector), val).figures() if val else {}
     names = "map50", "map75", "box_precision", "box_recall"
     return model.with_card(
         scores={f"val_{n}": figures[n] for n in names if figures.get(n) is not None}

@@ -4,11 +4,12 @@ import numpy as np
 from scipy.optimize import minimize
 
 from weed_perception.classes import Array
-from weed_perception.species.ensemble import Novelty, Stack
+from weed_perception.species.ensemble import Part, Stack
+from weed_perception.species.novelty import Exemplars, Limits, Mahalanobis, directions, strangeness
 
-_TURNED_AWAY = 0.01  # of known plants, by each of the two measures
+_TURNED_AWAY = 0.003, 0.012  # of known plants, by each of the two measures
 _SHRINKAGE = 0.05
-_MOST_AXES = 256
+_FEATURE_AXES, _EMBEDDING_AXES, _MOST_EXEMPLARS = 256, 128, 6000
 
 
 def fit_stack(members: list[Array], labels: Array) -> Stack:
@@ -22,19 +23,40 @@ def fit_stack(members: list[Array], labels: Array) -> Stack:
     return Stack(minimize(surprise, even, bounds=[(0, None)] * len(members)).x)
 
 
-def _gaussians(values: Array, labels: Array) -> Novelty:
+def _gaussians(values: Array, labels: Array) -> Mahalanobis:
     mean, spread = values.mean(0), values.std(0) + 0.1 * np.median(values.std(0)) + 1e-6
     scaled = (values - mean) / spread
     centres = np.array([scaled[labels == label].mean(0) for label in np.unique(labels)])
     sizes, axes = np.linalg.eigh(np.cov((scaled - centres[labels]).T))
-    whitening = (axes / np.sqrt(sizes.clip(0) + _SHRINKAGE))[:, -_MOST_AXES:]
-    return Novelty(mean, whitening / spread[:, None], centres @ whitening)
+    whitening = (axes / np.sqrt(sizes.clip(0) + _SHRINKAGE))[:, -_FEATURE_AXES:]
+    parts = mean, whitening / spread[:, None], centres @ whitening
+    return Mahalanobis(*(part.astype(np.float32) for part in parts))
 
 
-def fit_novelty(values: Array, labels: Array, folds: list[tuple[Array, Array]]) -> Novelty:
-    """Fitted on the first fold's training rows, with its limit from every fold's other rows."""
-    fits = [_gaussians(values[train], labels[train]) for train, _ in folds]
-    distances = [fit(values[test]) for fit, (_, test) in zip(fits, folds, strict=True)]
-    limit = np.quantile(np.concatenate(distances), 1 - _TURNED_AWAY)
-    parts = fits[0].mean, fits[0].whitening / limit, fits[0].centres / limit
-    return Novelty(*(part.astype(np.float32) for part in parts))
+def _exemplars(embeddings: Array) -> Exemplars:
+    some = directions(embeddings[:: len(embeddings) // _MOST_EXEMPLARS + 1])
+    axes = np.linalg.eigh(some.T @ some)[1][:, -_EMBEDDING_AXES:]
+    return Exemplars(axes.astype(np.float16), (some @ axes).astype(np.float16))
+
+
+def fit_novelty(
+    features: Array, embeddings: Array | None, labels: Array, held: Array
+) -> dict[str, Part]:
+    """The limits come from the held-out pictures, with a margin where those are few."""
+    species = _gaussians(features[~held], labels[~held])
+    second: Mahalanobis | Exemplars = (
+        _gaussians(features[~held], 0 * labels[~held])
+        if embeddings is None
+        else _exemplars(embeddings[~held])
+    )
+    found = strangeness(
+        features[held], None if embeddings is None else embeddings[held], species, second
+    )
+    limits = [
+        np.quantile(values, 1 - share) for values, share in zip(found.T, _TURNED_AWAY, strict=True)
+    ]
+    return {
+        "species": species,
+        "second": second,
+        "limits": Limits(np.multiply(limits, 1 + 3 / len(found))),
+    }

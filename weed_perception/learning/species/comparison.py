@@ -24,7 +24,7 @@ class Rows:
     def training(self, pictures: Array, augmented: bool = True) -> tuple[Array, Array]:
         """A picture's copies go wherever it goes, so that none is tested against itself."""
         versions = self.features[: None if augmented else 1, pictures]
-        return np.vstack(versions), np.tile(self.labels[pictures], len(versions))
+        return np.vstack([*versions]), np.tile(self.labels[pictures], len(versions))
 
     def folds(self, seed: int) -> list[tuple[Array, Array]]:
         splitter = StratifiedKFold(FOLDS, shuffle=True, random_state=seed)

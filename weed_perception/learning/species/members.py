@@ -62,8 +62,9 @@ def fit_svm(selected: Array, labels: Array) -> Svm:
         others = np.delete(np.arange(count), own)
         weights[rows[:, None], own, others] = np.abs(machine.dual_coef_[:, rows].T)
     offsets[np.triu_indices(count, 1)] = sign * machine.intercept_
-    lengths, weights = (vectors.astype(np.float32) ** 2).sum(1), weights.reshape(len(vectors), -1)
-    return Svm(vectors, lengths, weights.astype(np.float32), offsets - offsets.T, np.array(gamma))
+    lengths = (vectors.astype(np.float32) ** 2).sum(1)
+    flat = weights.reshape(len(vectors), -1).astype(np.float32)
+    return Svm(vectors, lengths, flat, offsets - offsets.T, np.array(gamma))
 
 
 def _trees(name: str, seed: int) -> Any:

@@ -52,7 +52,7 @@ class Specimens:
 
     @property
     def held_out(self) -> Array:
-        """Every tenth of each species. The network never trains on these, so they calibrate it."""
+        """Every tenth of each species. They weigh the network, and set what counts as unknown."""
         held = np.zeros(len(self.labels), bool)
         for label in range(len(self.species)):
             held[np.flatnonzero(self.labels == label)[::10]] = True

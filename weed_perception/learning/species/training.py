@@ -78,20 +78,20 @@ def train_species(
         "selection": members.selection,
         "svm": members.fitted["svm"],
         "stack": fit_stack(comparison.of(*STACKED), labels[chosen]),
-        "novelty": fit_novelty(rows.features[0], labels, rows.folds(seed)),
     }
     stacked = comparison.ensembles["stacking"]
     scores = {"cross_validated_accuracy": comparison.accuracy(stacked)}
+    held, embeddings = specimens.held_out, None
     if network:
-        session, held = open_session(network.SerializeToString(), Inference()), specimens.held_out
+        session = open_session(network.SerializeToString(), Inference())
         answers = (session.run(None, {"image": network_input(p)}) for p in specimens.pictures)
         probabilities, embeddings = map(np.vstack, zip(*answers, strict=True))
         both = [stacked.probabilities[held[chosen]], probabilities[held]]
         parts["pool"] = pool = fit_stack(both, labels[held])
-        parts["network_novelty"] = fit_novelty(embeddings, labels, [(~held, held)])
         on_held = Comparison(labels[held])
         for name, found in zip(("stacking", "network", "both"), (*both, pool(both)), strict=True):
             scores[f"held_out_accuracy_of_{name}"] = on_held.accuracy(Trial(found))
+    parts |= fit_novelty(rows.features[0], embeddings, labels, held)
     card = SpeciesCard(
         species=specimens.species,
         selection=comparison.best_selection,
