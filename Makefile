@@ -72,12 +72,12 @@ demo: setup
 # Two lanes, one a core. The second yields to the first, where tests of live nodes keep time.
 SLOW := test/learning test/advice
 test: setup .venv/tools
-	OMP_NUM_THREADS=1 nice -n 19 "$(BIN)/pytest" $(SLOW) > .venv/slow-tests.log 2>&1 & \
+	OMP_NUM_THREADS=1 nice -n 15 "$(BIN)/pytest" $(SLOW) > .venv/slow-tests.log 2>&1 & \
 	"$(BIN)/pytest" $(addprefix --ignore=,$(SLOW)); first=$$?; \
 	wait $$!; second=$$?; cat .venv/slow-tests.log; exit $$((first | second))
 
 test-installs: setup
-	.ci/installs
+	.ci/installs pip colcon
 
 lint: setup .venv/tools
 	"$(BIN)/ruff" check . resource/node

@@ -14,6 +14,9 @@ from support.fields import photo
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
 from weed_perception.formats.images import decode_message, read_photo
+from weed_perception.observer import Observer
+from weed_perception.settings import Settings
+from weed_perception.spraying.camera import Cameras
 
 RGB = photo()[0]
 
@@ -29,6 +32,18 @@ def test_every_encoding_gives_the_colours_and_mask_of_rgb8(form, segmenter):
     observation = segmenter.segment(decoded)
     assert agreement(observation.classes, segmenter.segment(RGB).classes) > 0.93
     assert observation.hold_reason == ""
+
+
+@pytest.mark.parametrize(
+    ("size", "columns"), [((960, 720), 480), ((4096, 3000), 512), ((900, 676), 900)]
+)
+def test_a_jpeg_is_decoded_no_finer_than_the_model_needs(size, columns):
+    settings, rgb = Settings(crop="peanut"), cv2.resize(photo()[0], size)
+    observer, message = Observer(settings, Cameras(settings)), ENCODERS["jpeg"](rgb)
+    small, whole = observer.decode("camera", message)
+    assert (small.shape[1], whole) == (columns, size)
+    masks = observer.observe("camera", small, 0, whole), observer.observe("camera", rgb, 0)
+    assert agreement(*(observation.source_mask() for observation in masks)) > 0.9
 
 
 def test_nv12_keeps_its_height():

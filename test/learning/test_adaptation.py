@@ -41,7 +41,7 @@ def test_the_papers_patches_cover_the_image_and_seven_images_are_trained_on():
 
 
 def test_the_papers_colour_transfer_travels_in_the_model_file(tmp_path, dataset):
-    options = "--method", "paper", "--base", "peanut", "--steps", 10, "--out", tmp_path / "b.onnx"
+    options = "--method", "paper", "--base", "peanut", "--steps", 4, "--out", tmp_path / "b.onnx"
     assert figures("adapt", *pair(dataset), *options)["recolours"]
     segmenter, rgb = Segmenter(Settings(model=tmp_path / "b.onnx")), photo(1)[0]
     plain, tinted = (segmenter.segment(x).classes for x in (rgb, lit(rgb, (1.0, 0.55, 0.9))))

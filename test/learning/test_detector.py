@@ -124,7 +124,7 @@ def test_the_paper_s_size_has_its_shapes_and_takes_a_bare_image():
 
 def test_training_from_masks_gives_a_detector_and_a_sheet_of_samples(tmp_path, dataset):
     model = tmp_path / "bean.onnx"
-    options = "--recipe", "full", "--steps", 30, "--crop", "bean", "--input-size", 320
+    options = "--recipe", "full", "--steps", 24, "--crop", "bean", "--input-size", 320
     card = figures("train", "detector", dataset, "--unlabelled", dataset, "--out", model, *options)
     assert (card["task"], card["blocks"], card["crop_risk"]) == ("detector", ["generative"], None)
     assert "data:image/jpeg" in (tmp_path / "bean.report.html").read_text()

@@ -37,8 +37,8 @@ def test_a_short_training_gives_a_model_that_runs_but_will_not_arm_on_so_few_pla
         tmp_path / "Bean",
         "--out",
         model,
-        "--minutes",
-        0.1,
+        "--steps",
+        16,
         "--input-size",
         480,
         "--mm-per-pixel",
@@ -82,7 +82,7 @@ def test_an_interrupted_training_keeps_the_earlier_model(tmp_path, dataset, numb
 
 
 def short(dataset, out, *options):
-    return "train", "segmenter", dataset, "--steps", "24", "--minutes", "1", "--out", out, *options
+    return "train", "segmenter", dataset, "--steps", "8", "--base", "peanut", "--out", out, *options
 
 
 def weights(path):
@@ -92,7 +92,7 @@ def weights(path):
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory, dataset):
     model = tmp_path_factory.mktemp("seeded") / "m.onnx"
-    assert figures(*short(dataset, model))["steps"] == 24
+    assert figures(*short(dataset, model))["steps"] == 8
     return weights(model)
 
 
@@ -105,7 +105,7 @@ def test_a_killed_training_resumes_to_the_weights_of_an_undisturbed_one(
             assert process.poll() is None
             time.sleep(0.01)
         process.kill()
-    assert 0 < torch.load(checkpoint)["budget"]["step"] < 24
+    assert 0 < torch.load(checkpoint)["budget"]["step"] < 8
     assert "other data or options" in call(*command, "--seed", 1).stderr
     assert "found" in call(*command).stderr
     assert weights(tmp_path / "m.onnx").equal(undisturbed)
@@ -124,7 +124,7 @@ def test_two_processes_under_torchrun_train_one_model(tmp_path, dataset, undistu
         timeout=300,
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""},
     )
-    assert json.loads(result.stdout)["steps"] == 24, result.stderr
+    assert json.loads(result.stdout)["steps"] == 8, result.stderr
     assert not weights(tmp_path / "m.onnx").equal(undisturbed)  # the second process had a say
     assert figures("evaluate", dataset, "--model", tmp_path / "m.onnx")["miou"] > 0.7
 

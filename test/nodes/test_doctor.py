@@ -5,8 +5,11 @@ from dataclasses import replace
 import pytest
 
 from support.cli import COMMAND, call
-from support.rig import rig
+from support.rig import Rig, live_nodes, rig
 from weed_perception.formats import messages
+from weed_perception.formats.description import load_settings
+from weed_perception.nodes.graph import computer_nodes
+from weed_perception.nodes.local_graph import LocalGraph
 
 LENS = "{image_width: 960, image_height: 720, camera_matrix: {data: [1000,0,480,0,1000,360,0,0,1]}}"
 
@@ -75,3 +78,24 @@ def test_a_live_graph_is_examined_without_being_armed():
         assert "chrony" in found
         assert "elsewhere/image: nobody publishes it" in found
         assert f"remap it to {robot.node.get_namespace()}/camera/image_raw" in found
+
+
+def test_another_computer_s_images_are_left_there(tmp_path):
+    path = tmp_path / "robot.yaml"
+    path.write_text("/**: {ros__parameters: {crop: peanut, computers: {box: [camera]}}}")
+    with live_nodes(settings := load_settings(path)) as (graph, node):
+        namespace, listeners = node.get_namespace(), set()
+        with LocalGraph(computer_nodes(settings, "box", namespace)):
+            robot = Rig(graph, node)
+            command = [COMMAND, "doctor", "--config", path, "--live", "--seconds", "1", "--json"]
+            with subprocess.Popen(
+                [*command, "--namespace", namespace], stdout=subprocess.PIPE
+            ) as doctor:
+                while doctor.poll() is None:
+                    robot.step()
+                    found = node.get_subscriptions_info_by_topic(f"{namespace}/camera/image_raw")
+                    listeners |= {subscription.node_name for subscription in found}
+                report = doctor.stdout.read().decode()
+    assert failures(report) == ""
+    assert "480x360, calibrated" in report
+    assert "segmentation_box" in listeners and "doctor" not in listeners

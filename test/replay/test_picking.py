@@ -41,6 +41,9 @@ def test_not_even_force_replaces_corrections(tmp_path, dataset):
     assert call(*command).returncode == 0
     assert "already exists" in refusal(*command)
     assert call(*command, "--force").returncode == 0
+    (own := tmp_path / "d/images/own.png").write_text("a photograph that the user added")
+    assert "more than uncorrected drafts" in refusal(*command, "--force")
+    own.unlink()
     [draft] = tmp_path.glob("d/images/*.json")
     draft.write_text(corrected := draft.read_text().replace('"weed"', '"crop"', 1))
     assert "more than uncorrected drafts" in refusal(*command, "--force")

@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from contextlib import contextmanager
-from functools import partial
 
 from support.fields import field
 from weed_perception.formats import messages
@@ -75,7 +74,9 @@ class Rig:
             self.step()
 
     def drive(self, seconds):
-        self.drive_until(partial(lambda end: time.monotonic() > end, time.monotonic() + seconds))
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self.step()
 
     @property
     def status(self):

@@ -36,7 +36,11 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Score a segmenter, a detector or a species model against labels."""
-    model, detector, species = options.sorted_by_task(model, detector, species)
+    match options.task_of(model):
+        case "detector" if not detector:
+            model, detector = None, str(model)
+        case "species" if not species:
+            species = str(model)
     if species or (not (crop or model or detector or config) and species_commands.suits(dataset)):
         species_commands.evaluate(dataset, species, split, out, force, json)
         return

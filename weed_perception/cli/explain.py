@@ -33,9 +33,8 @@ def explain(
 ) -> None:
     """Show where a segmenter found its evidence for a class, by Grad-CAM; or for a species
     model, which features spoke for its answer, by SHAP."""
-    model, _, species = options.sorted_by_task(model, "any", species)
-    if species:
-        species_commands.explain(image, species, out, force, json)
+    if species or options.task_of(model) == "species":
+        species_commands.explain(image, species or str(model), out, force, json)
         return
 
     from contextlib import ExitStack

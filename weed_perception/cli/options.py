@@ -33,21 +33,12 @@ Topics = Annotated[
 ]
 
 
-def sorted_by_task(
-    model: Path | None, detector: str | None = None, species: str | None = None
-) -> tuple[Path | None, str | None, str | None]:
-    """Let --model name a file of any kind."""
-    from weed_perception.formats.model_file import shipped, task_of
+def task_of(model: Path | None) -> str | None:
+    """--model may name a shipped detector or species model too, or a file of any kind."""
+    from weed_perception.formats import model_file
 
-    if model is None:
-        return model, detector, species
-    named = (task for task in ("detector", "species") if str(model) in shipped(task))
-    match next(named, None) or task_of(model):
-        case "detector" if not detector:
-            return None, str(model), species
-        case "species" if not species:
-            return None, detector, str(model)
-    return model, detector, species
+    named = (task for task in ("detector", "species") if str(model) in model_file.shipped(task))
+    return next(named, None) or (model_file.task_of(model) if model else None)
 
 
 def tell(text: str) -> None:

@@ -69,7 +69,8 @@ def run(
     from weed_perception.replay.run import run as replay
     from weed_perception.settings import Settings
 
-    model, detector, _ = options.sorted_by_task(model, detector, "any")
+    if not detector and options.task_of(model) == "detector":
+        model, detector = None, str(model)
     request = Request(
         settings=load_settings(config) if config else None,
         crop=crop,

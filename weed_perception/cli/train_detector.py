@@ -57,7 +57,7 @@ def detector(
     After a kill, the same command carries on from its checkpoint.
     """
     from weed_perception.formats.model_file import named_model
-    from weed_perception.learning.detector.material import BoxMaterial, crop_boxes
+    from weed_perception.learning.detector.material import LONGEST_SIDE_PX, BoxMaterial, crop_boxes
     from weed_perception.learning.material import gather, held, refuse_test_split
     from weed_perception.replay.picking import Frames
 
@@ -78,7 +78,8 @@ def detector(
     if unlabelled:
         refuse_test_split(unlabelled)
         frames = Frames(unlabelled, tuple(topic or ()), material.notes)
-        material.unlabelled = [held(rgb) for _, rgb in frames.spread(_UNLABELLED_FRAMES)]
+        spread = frames.spread(_UNLABELLED_FRAMES)
+        material.unlabelled = [held(rgb, input_size or LONGEST_SIDE_PX) for _, rgb in spread]
     if lacking := Division.of(material.val, crop_boxes).lacking:
         material.notes.append(
             f"the sprayer will not arm with this detector alone: label {lacking} more crop plants "

@@ -95,9 +95,11 @@ def _stream(heard: Heard, source: str, timeout: float, offset: float = 0.0) -> I
 
 
 def _camera(survey: Survey, camera: str, settings: Settings) -> Iterator[Finding]:
-    image, view = survey.images[camera], survey.cameras.views.get(camera)
+    masks, is_remote = survey.observations[camera], camera not in survey.images
+    image, view = survey.images.get(camera, masks), survey.cameras.views.get(camera)
     offset = settings.stamp_offset.get(camera, 0)
-    yield from _stream(image, "the camera's driver", settings.safety.image_timeout, offset)
+    source = "cameras.launch.py, and the camera's driver," if is_remote else "the camera's driver"
+    yield from _stream(image, source, settings.safety.image_timeout, offset)
     if camera not in settings.intrinsics:
         yield _presence(survey.infos[camera], "the camera's driver")
     if not view:
@@ -106,16 +108,17 @@ def _camera(survey: Survey, camera: str, settings: Settings) -> Iterator[Finding
     if image.last is None:
         return
     try:
-        rows, columns = decode_message(image.last).shape[:2]
+        stated = is_remote and (image.last.source_height, image.last.source_width)
+        rows, columns = stated or decode_message(image.last).shape[:2]
     except InputError as error:
         yield Finding(f"{camera} frames", "fail", str(error), "set the driver to a colour encoding")
         return
-    if view:
+    if view and rows:
         detail = f"{columns}x{rows}, calibrated at {view.lens.width}x{view.lens.height}"
         remedy = "calibrate the lens in the mode that the camera runs in"
         yield judged(f"{camera} frames", detail, view.lens.fits((columns, rows)), remedy)
-    masks = survey.observations[camera]
-    yield _presence(masks, "robot.launch.py")
+    if not is_remote:
+        yield _presence(masks, "robot.launch.py")
     if masks.last is not None and masks.last.hold_reason:
         remedy = "point a clean, focused, lit camera at the field; for a new field, use `adapt`"
         yield Finding(f"{camera} view", "fail", masks.last.hold_reason, remedy)
@@ -141,7 +144,7 @@ def findings(survey: Survey, settings: Settings) -> Iterator[Finding]:
     yield machine.coverage(settings, survey.cameras)
     # Masks give the whole latency; without the nodes, the images give the best case.
     whole = all(math.isfinite(heard.gap) for heard in survey.observations.values())
-    streams = survey.observations if whole else survey.images
+    streams = survey.observations if whole else survey.observations | survey.images
     timings = {c: (h.gap, h.latency) for c, h in streams.items() if math.isfinite(h.gap)}
     highest = machine.highest_speed(settings, survey.cameras, timings)
     if len(timings) == len(streams) and math.isfinite(highest):

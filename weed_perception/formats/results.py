@@ -11,7 +11,7 @@ from typing import Any
 
 from weed_perception.errors import InputError
 
-WEED_SHEET, WEEDIEST, ADVICE = "weeds.jpg", "weediest.jpg", "advice.json"
+WEED_SHEET, WEEDIEST, ADVICE = "advice-weeds.jpg", "advice-frame.jpg", "advice.json"
 RESULT_NAMES = (
     "masks",
     "frames.jsonl",

@@ -122,7 +122,7 @@ def fit(lesson: Lesson, session: Session) -> None:
         budget.count(took.item())
         if rank() == 0:
             # Often at first, so that a place that cannot be written fails early.
-            due = budget.spent - saved_at > min(_SAVE_EVERY_S, max(saved_at, 1))
+            due = budget.spent - saved_at > min(_SAVE_EVERY_S, saved_at)
             if session.checkpoint and (due or budget.done >= 1):
                 session.checkpoint.save(lesson, optimiser, budget)
                 saved_at = budget.spent

@@ -27,9 +27,9 @@ _RUNS = 4
 Labelled = tuple[Array, Array]  # RGB and class ids
 
 
-def held(rgb: Array) -> Array:
+def held(rgb: Array, side: int = LONG_SIDE_PX) -> Array:
     """At the largest size that training keeps in memory."""
-    return fitted(rgb, min(max(rgb.shape), LONG_SIDE_PX))
+    return fitted(rgb, min(max(rgb.shape), side))
 
 
 def refuse_test_split(folder: Path) -> None:

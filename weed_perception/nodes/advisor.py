@@ -33,7 +33,7 @@ class Advisor(SprayerNode):
         self._crop = self.settings.crop
         self._thinking = ThreadPoolExecutor(1)
         self.listen("odom", messages.ODOMETRY, self._on_odometry, ANY_PUBLISHER)
-        self.listen("sprayer/valves", messages.VALVES, self._on_valves, ANY_PUBLISHER)
+        self.listen("sprayer/valves", messages.VALVES, self._on_valves, LOSSLESS)
         self.listen("sprayer/model", messages.STRING, self._on_model, LATCHED)
         for camera in self.settings.cameras:
             self.listen(f"{camera}/species", messages.SPECIES, self._on_species, LOSSLESS)

@@ -13,7 +13,7 @@ from weed_perception.doctor.survey import Heard, Survey
 from weed_perception.errors import InputError
 from weed_perception.formats import messages
 from weed_perception.formats.messages import Message
-from weed_perception.nodes.base import ANY_PUBLISHER, EVERY_LATCHED, Peer
+from weed_perception.nodes.base import ANY_PUBLISHER, EVERY_LATCHED, PACKED_OBSERVATION, Peer
 from weed_perception.nodes.camera_feed import CameraFeed
 from weed_perception.nodes.graph import camera_remappings
 from weed_perception.nodes.process import start_ros
@@ -35,9 +35,9 @@ class _Surveyor(Peer):
             self._follow("odom", messages.ODOMETRY),
             self._follow("sprayer/status", messages.STATUS),
             self._follow("sprayer/valves", messages.VALVES),
-            {name: self._watch(name) for name in names},
+            {name: self._watch(name) for name in names if name not in settings.remote_cameras},
             {name: self._follow(f"{name}/camera_info", messages.CAMERA_INFO) for name in names},
-            {name: self._follow(f"{name}/observation", messages.OBSERVATION) for name in names},
+            {name: self._observe(name, name in settings.remote_cameras) for name in names},
             [
                 self._follow(topic, messages.BOOL, latched=not controls.timeout)
                 for topic in switches
@@ -48,6 +48,8 @@ class _Surveyor(Peer):
             self.listen("/tf_static", messages.TRANSFORMS, add, EVERY_LATCHED)
 
     def _note(self, heard: Heard, message: Message) -> None:
+        if message.__msgtype__ == messages.BYTES:
+            message = messages.unpacked(message, messages.OBSERVATION)
         heard.last = message
         heard.arrivals.append(self.now())
         if hasattr(message, "header"):
@@ -59,6 +61,12 @@ class _Surveyor(Peer):
         qos = EVERY_LATCHED if latched else ANY_PUBLISHER
         self.listen(topic, msgtype, partial(self._note, heard), qos)
         return heard
+
+    def _observe(self, camera: str, is_remote: bool) -> Heard:
+        """Only packed masks may cross a link: images could choke it, and close its nozzles."""
+        if is_remote:
+            return self._follow(f"{camera}/{PACKED_OBSERVATION}", messages.BYTES)
+        return self._follow(f"{camera}/observation", messages.OBSERVATION)
 
     def _watch(self, camera: str) -> Heard:
         def receive(msgtype: str, data: bytes) -> None:
@@ -92,7 +100,7 @@ class _Surveyor(Peer):
             alike = (name for name, types in offered if {*kinds} & {*types})
             heard.alike = [name for name in alike if not name.endswith(("/mask", "/overlay"))][:4]
         cameras = self.survey.cameras
-        for name, image in self.survey.images.items():
+        for name, image in (self.survey.observations | self.survey.images).items():
             if not image.arrivals:
                 image.last = None
             if image.last is not None:

@@ -23,7 +23,7 @@ def stamp_objection(what: str, stamp: float, now: float, timeout: float) -> str:
 
 def model_objection(crop: str, crop_risk: float | None, safety: Safety) -> str:
     """Why a model must not be armed."""
-    remedy = "`weed-perception adapt --base MODEL --check DATASET` measures it"
+    remedy = "`adapt --base MODEL --check DATASET` measures it, or `train detector --val DATASET`"
     if crop == FALLOW:
         return ""
     if crop_risk is None:

@@ -8,7 +8,7 @@ from weed_perception.formats.labels.dataset import LabelledPhoto
 from weed_perception.formats.labels.shapes import Box
 from weed_perception.learning.material import Labelled, Material, held
 
-_SMALL_PLANT_PX, _LONGEST_SIDE_PX = 17, 640
+_SMALL_PLANT_PX, LONGEST_SIDE_PX = 17, 640
 
 
 class BoxMaterial(Material):
@@ -28,7 +28,7 @@ class BoxMaterial(Material):
         """The network's long side at which nine plants in ten are large enough to find."""
         rows = np.vstack([rows for photos in self.train for _, rows in photos])
         small = np.quantile(np.sqrt((rows[:, 2:4] - rows[:, :2]).prod(1)), 0.1)
-        return int(np.clip(32 * round(_SMALL_PLANT_PX / small / 32), least, _LONGEST_SIDE_PX))
+        return int(np.clip(32 * round(_SMALL_PLANT_PX / small / 32), least, LONGEST_SIDE_PX))
 
 
 def crop_boxes(rows: Array) -> int:
