@@ -75,13 +75,9 @@ class Observer:
         if band != slice(0, rows):
             observation = self._in_whole_view(observation, (columns, rows))
         if ignores:
-            shown, hidden = (
-                1 - self._hidden_in(camera, observation.classes),
-                self._hidden_in(camera, rgb),
-            )
-            plants = observation.plants and [
-                p for p in observation.plants if not hidden[_middle(p)]
-            ]
+            shown = 1 - self._hidden_in(camera, observation.classes)
+            hidden, found = self._hidden_in(camera, rgb), observation.plants
+            plants = found and [plant for plant in found if not hidden[_middle(plant)]]
             return replace(observation, classes=observation.classes * shown, plants=plants)
         return observation
 

@@ -75,6 +75,7 @@ def test_the_launch_file_starts_the_list_of_nodes():
         "generate_launch_description"
     ]().entities
     names = {"crop", "model", "config", "namespace", "image_topic", "use_sim_time", "record"}
+    names |= {"detector", "species", "products"}
     assert {argument.name for argument in arguments} == names
     context = LaunchContext()
     context.launch_configurations.update(dict.fromkeys(names, ""), crop="peanut")

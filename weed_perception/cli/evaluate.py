@@ -42,6 +42,8 @@ def evaluate(
         case "species" if not species:
             species = str(model)
     if species or (not (crop or model or detector or config) and species_commands.suits(dataset)):
+        if against or labels:
+            raise InputError("--against and --labels: go with a segmenter or a detector")
         species_commands.evaluate(dataset, species, split, out, force, json)
         return
 

@@ -16,7 +16,6 @@ def identify(
     json: options.Json = False,
 ) -> None:
     """Name each plant's species, or call it unknown."""
-    from weed_perception.classes import UNKNOWN
     from weed_perception.formats.images import read_photo
     from weed_perception.formats.labels.discovery import is_image, walk
     from weed_perception.formats.results import as_json
@@ -38,12 +37,8 @@ def identify(
         named = {"species": plant.species, "probability": plant.probability}
         results.append({"file": str(file), **named, "nearest": plant.nearest, **vars(plant)})
         if not json:
-            doubt = (
-                f"nearest {plant.nearest}"
-                if plant.species == UNKNOWN
-                else f"{plant.probability:.1%}"
-            )
-            print(f"{file}: {plant.species} ({doubt})")
+            sure = plant.probability and f"{plant.probability:.1%}"
+            print(f"{file}: {plant.species} ({sure or 'nearest ' + plant.nearest})")
     if json and results:
         print(as_json({"results": results, "unreadable": unreadable}))
     raise Exit(2 if unreadable else 0)

@@ -23,9 +23,8 @@ def finish(
     photos = material.photos + material.unlabelled
     order = np.resize(rng.permutation(len(photos)), _CALIBRATION_VIEWS)
     sample = (resample(rgb, card.input_size) for rgb in (*(photos[i] for i in order), *drawn[:4]))
-    graph = export.int8_graph(
-        deployed, (network_inputs(varied(rgb, rng), card.stride) for rgb in sample)
-    )
+    inputs = (network_inputs(varied(rgb, rng), card.stride) for rgb in sample)
+    graph = export.int8_graph(deployed, inputs)
 
     # Each data set is a kind of field. Labels play no part, so held-out photographs may join in.
     kinds = [[rgb for rgb, _ in photos] for photos in material.train]
