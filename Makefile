@@ -12,6 +12,7 @@ GAZEBO := python=3.11 gz-sim9 gz-transport14-python gz-msgs11-python 'sqlite>=3.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup gazebo llama demo sim test test-installs lint bench
+.PHONY: test-core test-learning test-advice test-training
 
 setup: .venv/built
 
@@ -32,7 +33,7 @@ setup: .venv/built
 	cd .venv && bin/python -c 'import weed_perception.nodes.graph, weed_perception.nodes.base, weed_perception.cli.main, weed_perception.replay.run'
 	touch $@
 
-.venv/tools: .venv/installed
+.venv/tools: .venv/installed | .venv/built
 	$(PIP) -e '.[train,cluster,test]'
 	touch $@
 
@@ -69,12 +70,21 @@ sim: gazebo setup
 demo: setup
 	"$(BIN)/weed-perception" simulate --crop peanut --out out/demo --force
 
-# Two lanes, one a core. The second yields to the first, where tests of live nodes keep time.
+# The slow tests take the second core, and yield it to the tests of live nodes, which keep time.
 SLOW := test/learning test/advice
+TRAINING := test/learning/test_training.py
+YIELDING := OMP_NUM_THREADS=1 nice -n 15 "$(BIN)/pytest" -q
 test: setup .venv/tools
-	OMP_NUM_THREADS=1 nice -n 15 "$(BIN)/pytest" $(SLOW) > .venv/slow-tests.log 2>&1 & \
-	"$(BIN)/pytest" $(addprefix --ignore=,$(SLOW)); first=$$?; \
-	wait $$!; second=$$?; cat .venv/slow-tests.log; exit $$((first | second))
+	$(MAKE) --jobs=2 --keep-going test-core test-learning test-advice test-training
+
+test-core:
+	"$(BIN)/pytest" -q $(addprefix --ignore=,$(SLOW))
+test-learning:
+	$(YIELDING) test/learning --ignore=$(TRAINING)
+test-advice:
+	$(YIELDING) test/advice
+test-training:
+	$(YIELDING) $(TRAINING)
 
 test-installs: setup
 	.ci/installs pip colcon

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from common import DATA, PEER_ENVIRONMENT, Row, at_least
-from trained import MODELS, together
+from trained import MODELS, together, trained
 
 from support.cli import figures
 from weed_perception.formats.labels.names import ClassMap
@@ -75,16 +75,22 @@ def described(scores: dict) -> str:
 
 
 def measure() -> Iterator[Row]:
-    ours, theirs = figures("evaluate", DATA / "sesame", "--detector", "sesame"), yolo()
-    met = ours["map50"] >= max(0.8, theirs["map50"])
-    yield Row("The shipped detector, from ImageNet", described(ours), "≥ 0.800, and ≥ YOLO", met)
+    def tested(model: object) -> dict:
+        return figures("evaluate", DATA / "sesame", "--detector", model)
+
+    shipped, theirs = tested("sesame"), yolo()
+    yield Row("The shipped detector", described(shipped), "≥ 0.800", shipped["map50"] >= 0.8)
+    options = "--base", "imagenet", "--minutes", YOLO_MINUTES
+    ours = tested(trained("as-long-as-yolo", "train", "detector", DATA / "sesame", *options))
+    name, met = f"Ours, from ImageNet, {YOLO_MINUTES} minutes", ours["map50"] >= theirs["map50"]
+    yield Row(name, described(ours), "≥ YOLO", met)
     yield Row(f"YOLO26n, untrained at first, {YOLO_MINUTES} minutes", described(theirs))
     together(jobs(warmed=False))
     boxes = {"peanut-boxes": ("train", "detector", DATA / "peanut", "--minutes", 3)}
     models, means = together(jobs(warmed=True) | boxes), []
     for labels, recipe in (*(("fifth", recipe) for recipe in RECIPES), ("all", RECIPES[0])):
         runs = [models[f"{labels}-{recipe}-{seed}"] for seed in SEEDS]
-        scores = [figures("evaluate", DATA / "sesame", "--detector", run)["map50"] for run in runs]
+        scores = [tested(run)["map50"] for run in runs]
         means.append(np.mean(scores))
         name = f"{'All' if labels == 'all' else '20% of the'} labels, `{recipe}`"
         yield Row(name, f"{means[-1]:.3f} ± {np.std(scores):.3f}")

@@ -64,6 +64,12 @@ def test_code_alone_gives_just_the_eligible_products_and_their_amounts(seed):
     check(advise(*case(seed), Advice()), *case(seed))
 
 
+def test_the_few_names_from_a_model_that_does_not_know_the_field_are_not_believed():
+    advice = advise(TABLE, replace(FIELD, species={"Fat_Hen": 9, "unknown": 50}), Advice())
+    assert [product["name"] for product in advice["products"]] == ["Mythical Spot"]
+    assert advice["species"] == {"unknown": 59}
+
+
 def test_nothing_eligible_is_an_answer_and_asks_no_server():
     with mock_server(saying({})) as (url, requests):
         for field in replace(FIELD, crop="bean"), replace(FIELD, species={}, cover={"weed": 0}):

@@ -29,7 +29,9 @@ def test_an_absent_class_has_no_iou():
 def test_a_box_with_an_iou_of_0_62_passes_three_of_coco_s_ten_thresholds():
     score = BoxScore()
     score.add([Box(2, (0, 0, 100, 100))], [Plant("weed", 0.9, (0, 0, 100, 62))])
-    assert score.figures() == pytest.approx({"map50": 1, "map75": 0, "map50_95": 0.3})
+    assert score.figures() == pytest.approx(
+        {"map50": 1, "map75": 0, "map50_95": 0.3, "box_precision": 1, "box_recall": 1}
+    )
 
 
 def test_the_paired_test_on_student_s_sleep_data():

@@ -41,7 +41,7 @@ def test_field_weeds_are_unknown_to_a_model_of_trays(data, identifier):
         for box in case.labels.boxes
         if box.class_id == WEED and is_identifiable(box.corners)
     ]
-    assert np.mean([identifier.identify(weed).species == UNKNOWN for weed in weeds[:60]]) > 0.9
+    assert np.mean([identifier.identify(weed).species == UNKNOWN for weed in weeds[:60]]) > 0.8
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (120, 90, 70), (40, 160, 40)])

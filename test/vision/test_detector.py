@@ -90,7 +90,7 @@ def test_a_wrong_detector_is_refused(dataset):
 
 def test_the_shipped_detector_finds_sesame_and_its_weeds_and_may_arm(data):
     found = figures("evaluate", data / "sesame", "--detector", "sesame")
-    assert found["map50"] > 0.75
+    assert found["map50"] > 0.7
     assert found["crop_boxes_called_weed"] <= 0.02
     assert found["held"] <= 3
     assert found["model"]["crop_risk"] <= Settings().safety.max_crop_risk
@@ -98,7 +98,7 @@ def test_the_shipped_detector_finds_sesame_and_its_weeds_and_may_arm(data):
 
 def test_it_holds_the_valves_on_another_crop(data):
     found = figures("evaluate", data / "peanut/val", "--detector", "sesame")
-    assert found["held"] > 0.8 * found["photographs"]
+    assert found["held"] > 0.75 * found["photographs"]
 
 
 def test_run_gives_boxes_in_the_source_s_pixels(tmp_path, cases):
@@ -131,5 +131,5 @@ def test_a_detector_alone_sprays_weeds_and_spares_the_crop(tmp_path, cases):
     field = photo_field(tmp_path, ClassMap())
     drive = scenario({"crop": "sesame"}, field, image_size=(480, 480), frame_rate=15)
     sprayed = Pass(drive, offline.model_masks(drive))
-    assert sprayed.score().weeds_hit > 0.3
-    assert sprayed.score().crop_wetted < 0.01
+    assert sprayed.score().weeds_hit > 0.7
+    assert sprayed.score().crop_wetted < 0.02

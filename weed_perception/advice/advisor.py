@@ -1,5 +1,6 @@
 """Advice for a person to read. Nothing here can reach a valve."""
 
+from dataclasses import replace
 from typing import Any
 
 from weed_perception.advice.eligibility import Choice, sort_out
@@ -29,6 +30,8 @@ def _entry(choice: Choice) -> dict[str, Any]:
 
 def advise(products: list[Product], field: FieldSummary, settings: Advice) -> dict[str, Any]:
     """As JSON values. A server that fails costs only the prose, and `notes` says why."""
+    if field.is_foreign:
+        field = replace(field, species={UNKNOWN: sum(field.species.values())})
     (choices, refused), notes = sort_out(products, field), []
     if settings.server and choices:
         from weed_perception.advice.ranking import ranked
@@ -38,7 +41,10 @@ def advise(products: list[Product], field: FieldSummary, settings: Advice) -> di
             choices = ranked(choices, products, field, settings)
         except NoAnswerError as error:
             notes.append(f"the language model's server was of no use: {error}")
-    if unknown := field.species.get(UNKNOWN):
+    if field.is_foreign:
+        cause = "the species model does not know this field's weeds, so its names are not used"
+        notes.append(f"{cause}; name any that you have seen")
+    elif unknown := field.species.get(UNKNOWN):
         share = f"{unknown} of {sum(field.species.values())}"
         notes.append(
             f"{share} weeds looked at are of no known species; name any that you have seen"

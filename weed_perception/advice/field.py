@@ -45,6 +45,11 @@ class FieldSummary:
         return replace(self, scouted=names, field_m2=hectares * HECTARE_M2 if hectares else None)
 
     @property
+    def is_foreign(self) -> bool:
+        """A model that knows fewer than half of a field's weeds is mostly wrong about the rest."""
+        return 2 * self.species.get(UNKNOWN, 0) > sum(self.species.values())
+
+    @property
     def weeds(self) -> list[str]:
         """The named species, commonest first and each once."""
         counted = sorted(self.species, key=lambda name: -self.species[name])

@@ -81,7 +81,9 @@ def _trees(name: str, seed: int) -> Any:
             verbose=-1,
             **boosted,
         ),
-        "bagging": BaggingClassifier(DecisionTreeClassifier(), 20, max_features=0.12, **shared),
+        "bagging": BaggingClassifier(
+            DecisionTreeClassifier(), 20, max_features=0.12, random_state=seed
+        ),
     }[name]
 
 
