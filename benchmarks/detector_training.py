@@ -86,7 +86,7 @@ def measure() -> Iterator[Row]:
     yield Row(name, described(ours), "≥ YOLO", met)
     yield Row(f"YOLO26n, untrained at first, {YOLO_MINUTES} minutes", described(theirs))
     together(jobs(warmed=False))
-    boxes = {"peanut-boxes": ("train", "detector", DATA / "peanut", "--minutes", 3)}
+    boxes = {"peanut-boxes": ("train", "detector", DATA / "peanut", "--steps", 600)}
     models, means = together(jobs(warmed=True) | boxes), []
     for labels, recipe in (*(("fifth", recipe) for recipe in RECIPES), ("all", RECIPES[0])):
         runs = [models[f"{labels}-{recipe}-{seed}"] for seed in SEEDS]
@@ -97,4 +97,4 @@ def measure() -> Iterator[Row]:
     recovered = (max(means[1:-1]) - means[0]) / (means[-1] - means[0])
     yield at_least("Share of the gap that the best added part recovers", recovered, 0.5, "{:.2f}")
     peanut = figures("evaluate", DATA / "peanut", "--detector", models["peanut-boxes"])
-    yield Row("`peanut/test`, boxes from masks, 3 minutes from `sesame`", described(peanut))
+    yield Row("`peanut/test`, boxes from masks, 600 steps from `sesame`", described(peanut))
