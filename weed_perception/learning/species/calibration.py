@@ -7,7 +7,7 @@ from weed_perception.classes import Array
 from weed_perception.species.ensemble import Part, Stack
 from weed_perception.species.novelty import Exemplars, Limits, Mahalanobis, directions, strangeness
 
-_TURNED_AWAY = 0.003, 0.012  # of known plants, by each of the two measures
+_TURNED_AWAY = 0.015, 0.012  # of known plants, by each of the two measures
 _SHRINKAGE = 0.05
 _FEATURE_AXES, _EMBEDDING_AXES, _MOST_EXEMPLARS = 256, 128, 6000
 
