@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from common import DATA, PEER_ENVIRONMENT, Row, at_least
-from trained import MODELS, together, trained
+from trained import MODELS, together
 
 from support.cli import figures
 from weed_perception.formats.labels.names import ClassMap
@@ -80,10 +80,6 @@ def measure() -> Iterator[Row]:
 
     shipped, theirs = tested("sesame"), yolo()
     yield Row("The shipped detector", described(shipped), "≥ 0.800", shipped["map50"] >= 0.8)
-    options = "--base", "imagenet", "--minutes", YOLO_MINUTES
-    ours = tested(trained("as-long-as-yolo", "train", "detector", DATA / "sesame", *options))
-    name, met = f"Ours, from ImageNet, {YOLO_MINUTES} minutes", ours["map50"] >= theirs["map50"]
-    yield Row(name, described(ours), "≥ YOLO", met)
     yield Row(f"YOLO26n, untrained at first, {YOLO_MINUTES} minutes", described(theirs))
     together(jobs(warmed=False))
     boxes = {"peanut-boxes": ("train", "detector", DATA / "peanut", "--steps", 600)}

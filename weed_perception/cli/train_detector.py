@@ -38,7 +38,7 @@ def detector(
     minutes: learning.Minutes = None,
     steps: learning.Steps = None,
     size: Annotated[Size, Option(help="paper starts from ImageNet, and wants a GPU.")] = Size.small,
-    recipe: Annotated[Recipe, Option(help="Each adds to the one before.")] = Recipe.pseudo_labels,
+    recipe: Annotated[Recipe, Option(help="Each adds to the one before.")] = Recipe.supervised,
     base: Annotated[
         str | None,
         Option(help=f"A detector to start from, or '{learning.IMAGENET}' [{_SHIPPED_BASE}]."),
@@ -77,6 +77,9 @@ def detector(
     gather(material, datasets, val, classes)
     if unlabelled:
         refuse_test_split(unlabelled)
+        if recipe == Recipe.supervised:
+            other = "--recipe pseudo-labels also trains on them"
+            material.notes.append(f"unlabelled frames only become familiar ground; {other}")
         frames = Frames(unlabelled, tuple(topic or ()), material.notes)
         spread = frames.spread(_UNLABELLED_FRAMES)
         material.unlabelled = [held(rgb, input_size or LONGEST_SIDE_PX) for _, rgb in spread]
