@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from support.advice import PLANTED, case, check
+from support.bags import drive_messages, write_bag
 from support.cli import ROOT, call, figures, refusal
+from support.fields import scenario
 from weed_perception.advice.advisor import advise, as_text
 from weed_perception.advice.field import FieldSummary
 from weed_perception.advice.products import read_products
@@ -170,6 +172,16 @@ def test_advice_on_a_run_joins_its_report(tmp_path, dataset):
     assert "finished run" in refusal("advise", tmp_path, "--products", table)
     figures("run", dataset, "--crop", "peanut", "--out", run, "--force")
     assert not (run / "advice.json").exists()
+
+
+def test_amounts_follow_the_ground_that_a_drive_sprays(tmp_path):
+    write_bag(tmp_path / "bag", drive_messages(scenario(speed=3.0)))
+    drive = figures("run", tmp_path / "bag", "--crop", "peanut", "--out", run := tmp_path / "run")
+    command = "advise", run, "--products", EXAMPLE, "--force"
+    assert figures(*command)["area_m2"] == drive["sprayed_m2"] > 0
+    assert "): 0.0000" in call(*command).stdout
+    share = drive["sprayed_m2"] / (0.48 * drive["distance"])
+    assert figures(*command, "--hectares", 5)["products"][0]["amount"] == pytest.approx(10 * share)
 
 
 def test_seedlings_in_a_run_are_named_and_decide_the_advice(tmp_path, data):

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from weed_perception.advice.eligibility import Choice, sort_out
 from weed_perception.advice.field import FieldSummary
 from weed_perception.advice.products import Product
@@ -67,7 +69,8 @@ def advise(products: list[Product], field: FieldSummary, settings: Advice) -> di
 
 
 def amount_text(entry: dict[str, Any]) -> str:
-    return f"{float(format(entry['amount'], '.3g')):.10g} {entry['amount_unit']}"
+    digits = np.format_float_positional(entry["amount"], 3, fractional=False, trim="-")
+    return f"{digits} {entry['amount_unit']}"
 
 
 def field_lines(advice: dict[str, Any]) -> list[str]:

@@ -14,6 +14,7 @@ from weed_perception.errors import InputError
 from weed_perception.formats.images import read_photo
 from weed_perception.formats.results import ADVICE, WEED_SHEET, WEEDIEST, as_json, result_file
 from weed_perception.scoring.page import rendered
+from weed_perception.settings import from_parameters
 from weed_perception.species.identifier import Identifier
 from weed_perception.species.picture import SIDE_PX
 
@@ -33,7 +34,8 @@ def summarise(folder: Path, species_model: str | None) -> FieldSummary:
     try:
         summary = json.loads((folder / "summary.json").read_text())
         crop, cover = summary["model"]["crop"], summary["cover"]
-        sprayed, saving = summary.get("sprayed_m2") or 0, summary.get("saving")
+        width = from_parameters(summary["settings"]).boom.width
+        driven, sprayed = width * summary.get("distance", 0), summary.get("sprayed_m2", 0)
         dimensions = _dimensions(folder / "frames.jsonl")
     except (OSError, ValueError, KeyError, TypeError):
         cause = "is not the folder of one finished run; of a batch, name one of its inner folders"
@@ -44,7 +46,6 @@ def summarise(folder: Path, species_model: str | None) -> FieldSummary:
         counts.update(identifier.identify(weed).species for weed in weeds)
     if (folder / WEEDIEST).exists():
         pictures = np.hsplit(read_photo(folder / WEEDIEST), 2)
-    driven = sprayed / (1 - saving) if sprayed and saving is not None and saving < 1 else 0
     return FieldSummary(crop, dict(counts), cover, dimensions, driven, sprayed, pictures=pictures)
 
 
