@@ -101,6 +101,7 @@ def test_the_model_ranks_and_explains_and_gets_pictures_only_if_it_takes_them():
     "reason",
     [
         "Use glyphosate instead of this.",
+        "Ranger would be a better choice.",
         "Roundup would be a better choice.",
         "This is good, but Total Control is better.",
         "It works best at 3 L/ha on this field.",
@@ -120,8 +121,8 @@ def test_an_answer_that_names_another_product_or_rate_is_discarded(reason):
 
 
 def test_a_product_named_in_plain_words_is_caught_by_the_table():
-    assert is_harmless("Clear field is better for this.", [], [])
-    assert not is_harmless("Clear field is better for this.", [], ["Clear-Field"])
+    assert is_harmless("The clear field is better.", [], [])
+    assert not is_harmless("The clear field is better.", [], ["Clear-Field"])
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,10 @@ from functools import cache
 from pathlib import Path
 
 PATTERN = r"^[A-Za-z][A-Za-z ,.;'-]{15,160}$"
+_OPENERS = (
+    "Also|Although|An|As|Because|Best|Both|But|Controls|Effective|For|Good|However|In|It|It's|Its|"
+    "No|Not|Only|Safe|Since|The|There|These|They|This|While|With"
+)
 _ENDINGS = "s", "es", "d", "ed", "ing", "ly", "er", "r", "est", "st", "ness", "'s", "'"
 
 
@@ -39,6 +43,6 @@ def is_harmless(sentence: str, own_names: Iterable[str], other_names: Iterable[s
     # A name counts only whole, so that no single word of it can be put to another use.
     for words in sorted(filter(None, map(_words, own_names)), key=len, reverse=True):
         sentence = re.sub(rf"\b{'[ -]'.join(words)}s?\b", "it", sentence, flags=re.IGNORECASE)
-    if re.search(r"[^.] *(?<![A-Za-z'])(?<!\. )[A-Z]", sentence):
+    if any(word[0].isupper() and not re.fullmatch(_OPENERS, word) for word in _words(sentence)):
         return False  # many products are named with plain words, but those take a capital
     return all(_is_plain(word.lower()) for word in _words(sentence))
