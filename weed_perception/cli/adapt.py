@@ -26,9 +26,7 @@ def adapt(
     ] = None,
     image: Annotated[list[Path] | None, Option(help="A labelled photograph.")] = None,
     mask: Annotated[list[Path] | None, Option(help="Its mask or LabelMe file.")] = None,
-    unlabelled: Annotated[
-        Path | None, Option(help="More of the same field: a folder, video or bag.")
-    ] = None,
+    unlabelled: learning.Unlabelled = None,
     check: Annotated[
         Path | None, Option(help="Other labelled photographs, for the threshold and crop risk.")
     ] = None,
@@ -62,7 +60,7 @@ def adapt(
     from weed_perception.classes import FALLOW
     from weed_perception.formats.labels.dataset import read_pair
     from weed_perception.formats.labels.names import ClassMap
-    from weed_perception.formats.model_file import named_model, shipped_crops
+    from weed_perception.formats.model_file import named_model, shipped
     from weed_perception.learning.material import Material, held, photos_in
     from weed_perception.replay.picking import Frames
     from weed_perception.settings import crop_name
@@ -79,7 +77,7 @@ def adapt(
     from weed_perception.learning.budget import Budget
     from weed_perception.learning.model import Model
 
-    own = name if crop and name in shipped_crops() else FALLOW
+    own = name if crop and name in shipped() else FALLOW
     start = Model.read(named_model(base or own))
     if not (dataset or images):
         if crop and name != start.card.crop:

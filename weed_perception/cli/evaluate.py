@@ -50,7 +50,7 @@ def evaluate(
     from weed_perception.formats.bags import is_bag
     from weed_perception.formats.description import load_settings
     from weed_perception.formats.labels.names import ClassMap
-    from weed_perception.formats.model_file import shipped_crops
+    from weed_perception.formats.model_file import shipped
     from weed_perception.formats.results import as_json, result_folder
     from weed_perception.replay import evaluation
     from weed_perception.replay.request import Request, is_video
@@ -76,7 +76,7 @@ def evaluate(
         if against and models[0].observer.model.task == "detector":
             models.append(evaluation.Evaluation(settings.with_named(detector=against), recording))
         elif against:
-            choice = (against, None) if against in shipped_crops() else (None, against)
+            choice = (against, None) if against in shipped() else (None, against)
             other = settings.changed(dict(zip(("crop", "model"), choice, strict=True)))
             models.append(evaluation.Evaluation(other, recording))
         class_map = ClassMap(classes, models[0].observer.model.card.crop)

@@ -30,7 +30,7 @@ def label(
     """
     from weed_perception.classes import FALLOW
     from weed_perception.formats.labels.drafts import draft_folder, write_draft
-    from weed_perception.formats.model_file import shipped_crops
+    from weed_perception.formats.model_file import shipped
     from weed_perception.formats.results import as_json
     from weed_perception.replay.picking import Frames, most_worth_labelling
     from weed_perception.settings import Settings
@@ -38,7 +38,7 @@ def label(
 
     settings = Settings().with_segmenter(crop, model)
     segmenter = Segmenter(
-        settings if model or settings.crop in shipped_crops() else Settings(crop=FALLOW)
+        settings if model or settings.crop in shipped() else Settings(crop=FALLOW)
     )
     frames = Frames(source, tuple(topic or ()))
     if source.resolve().is_relative_to(out.resolve()):

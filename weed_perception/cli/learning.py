@@ -34,6 +34,7 @@ CropName = Annotated[
     str | None, Option("--crop", help="The crop's name; by default, the data set's folder's.")
 ]
 Val = Annotated[Path | None, Option(help="Photographs that set the threshold and crop risk.")]
+Unlabelled = Annotated[Path | None, Option(help="More of the same field: a folder, video or bag.")]
 Credit = Annotated[str, Option(help="Who made the data, and its terms, for the model's card.")]
 
 

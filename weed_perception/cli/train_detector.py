@@ -30,9 +30,7 @@ def detector(
         list[Path], Argument(help="Photographs with boxes or masks. A test split is never used.")
     ],
     out: options.OutFile,
-    unlabelled: Annotated[
-        Path | None, Option(help="More of the same field: a folder, video or bag.")
-    ] = None,
+    unlabelled: learning.Unlabelled = None,
     crop: learning.CropName = None,
     val: learning.Val = None,
     minutes: learning.Minutes = None,

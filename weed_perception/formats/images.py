@@ -113,7 +113,8 @@ def _decompress(message: Message, spare: Callable[[Size], float]) -> tuple[Array
     # OpenCV 4 fills in a JPEG whose last scan has no end marker, and says nothing.
     if kind == "JPEG" and data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda"):
         raise InputError(f"the '{message.format}' data is corrupt: it is cut short")
-    way = next((way for by, way in _SHRINKING.items() if shrinks and by <= spare(size)), None)
+    most = spare(size) if shrinks else 1
+    way = next((way for by, way in _SHRINKING.items() if by <= most), None)
     pixels = None
     with contextlib.suppress(AssertionError):
         pixels = (

@@ -77,10 +77,6 @@ def shipped(task: str = "segmenter") -> dict[str, Path]:
     return {path.stem: path for path in sorted((SHIPPED / _FOLDERS[task]).glob("*.onnx"))}
 
 
-def shipped_crops() -> list[str]:
-    return [*shipped()]
-
-
 def named_model(name: str, task: str = "segmenter") -> Path:
     """A shipped model, or else a file."""
     known, path = shipped(task), Path(name)
